@@ -1,0 +1,1 @@
+"""Undraft takes a ticket to a pull request that has earned leaving draft."""

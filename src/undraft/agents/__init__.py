@@ -1,0 +1,1 @@
+"""The programs that write and read code."""

@@ -1,0 +1,1 @@
+"""A forge made of the user's own repository and the store."""

@@ -1,0 +1,1 @@
+"""The review pipeline. It knows nothing of runs."""

@@ -1,0 +1,1 @@
+"""Pure rules and records. Nothing here does I/O."""

@@ -1,0 +1,1 @@
+"""What CI says about one commit."""

@@ -1,0 +1,1 @@
+"""What Undraft keeps on disk and in its database."""

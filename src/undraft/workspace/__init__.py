@@ -1,0 +1,1 @@
+"""Git, confined processes and secret scanning."""
