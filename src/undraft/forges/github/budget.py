@@ -1,0 +1,81 @@
+"""Paces one client's requests, so that GitHub's secondary limits are never met and short bursts are never slowed."""
+
+import asyncio
+import time
+from collections import deque
+from typing import Literal
+
+Purpose = Literal["read", "poll", "write"]
+
+
+class Clock:
+    """Real time. Tests pass a subclass."""
+
+    def now(self) -> float:
+        return time.time()
+
+    def monotonic(self) -> float:
+        return time.monotonic()
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+
+class _Pace:
+    """Lets `burst` callers through at once, and after that `per_minute`, evenly spread and in order of arrival."""
+
+    def __init__(self, clock: Clock, *, burst: int, per_minute: int) -> None:
+        self._clock = clock
+        self._gap = 60 / per_minute
+        self._slack = (burst - 1) * self._gap
+        self._due = float("-inf")
+        self._queue = asyncio.Lock()
+
+    async def take(self) -> None:
+        async with self._queue:
+            if (delay := self._due - self._slack - self._clock.monotonic()) > 0:
+                await self._clock.sleep(delay)
+            self._due = max(self._due, self._clock.monotonic()) + self._gap
+
+
+class _Cap:
+    """Lets at most `limit` callers through in any stretch of `seconds`."""
+
+    def __init__(self, clock: Clock, *, limit: int, seconds: float) -> None:
+        self._clock = clock
+        self._seconds = seconds
+        self._times = deque([float("-inf")] * limit, maxlen=limit)
+        self._queue = asyncio.Lock()
+
+    def delay(self) -> float:
+        return max(0, self._times[0] + self._seconds - self._clock.monotonic())
+
+    async def take(self) -> None:
+        async with self._queue:
+            if delay := self.delay():
+                await self._clock.sleep(delay)
+            self._times.append(self._clock.monotonic())
+
+
+class Budget:
+    """Under 300 requests a minute in all; under 80 writes a minute and 500 an hour.
+
+    Polls, the reads that were made before, get at most 260 a minute, which leaves room for work that is new.
+    """
+
+    def __init__(self, clock: Clock) -> None:
+        self._requests = _Cap(clock, limit=295, seconds=60)
+        self._polls = _Pace(clock, burst=60, per_minute=200)
+        self._writes = _Pace(clock, burst=40, per_minute=39)
+        self._hourly_writes = _Cap(clock, limit=495, seconds=3600)
+
+    def next_write_in(self) -> float:
+        return self._hourly_writes.delay()
+
+    async def take(self, purpose: Purpose) -> None:
+        if purpose == "poll":
+            await self._polls.take()
+        elif purpose == "write":
+            await self._hourly_writes.take()
+            await self._writes.take()
+        await self._requests.take()
