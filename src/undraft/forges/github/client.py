@@ -5,6 +5,7 @@ import os
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, nullcontext
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import httpx2
@@ -22,10 +23,8 @@ _CACHE_BYTES = 32_000_000
 
 def api_urls(host: str, env: Mapping[str, str]) -> tuple[str, str]:
     """The REST and GraphQL addresses of a host, as `gh` and Actions have them."""
-    if host == "github.com" or host.endswith(".ghe.com"):
-        default = f"https://api.{host}"
-    else:
-        default = f"https://{host}/api/v3"
+    is_cloud = host == "github.com" or host.endswith(".ghe.com")
+    default = f"https://api.{host}" if is_cloud else f"https://{host}/api/v3"
     rest = (env.get("GITHUB_API_URL") or default).rstrip("/")
     return rest, env.get("GITHUB_GRAPHQL_URL") or f"{rest.removesuffix('/v3')}/graphql"
 
@@ -57,6 +56,7 @@ class Client:
         self._limited_until = {"core": 0.0, "graphql": 0.0}
         self._cache: OrderedDict[str, httpx2.Response] = OrderedDict()
         self._cached_bytes = 0
+        self._skew = 0.0
         self._http = httpx2.AsyncClient(
             headers={
                 "Accept": "application/vnd.github+json",
@@ -71,6 +71,10 @@ class Client:
 
     async def aclose(self) -> None:
         await self._http.aclose()
+
+    def server_now(self) -> float:
+        """The time on GitHub's clock, which ours may not match, to within a second or two."""
+        return self.clock.now() + self._skew
 
     async def token(self, rejected: str | None = None) -> str:
         """The current token. Pass one that was rejected to get a fresh one."""
@@ -132,7 +136,8 @@ class Client:
 
     async def _get(self, url: str) -> httpx2.Response:
         cached = self._cache.get(url)
-        reply = await self._send("poll" if cached else "read", "GET", url, etag=cached and cached.headers["etag"])
+        etag = cached.headers["etag"] if cached else None
+        reply = await self._send("poll" if cached else "read", "GET", url, etag=etag)
         if cached and reply.status_code == 304:
             reply = cached
         self._forget(url)
@@ -208,9 +213,11 @@ class Client:
             # A protocol error may quote the header that it dislikes, and that could be the token.
             detail = "" if isinstance(error, httpx2.LocalProtocolError) else str(error)
             raise Hiccup(detail or type(error).__name__, may_have_acted=not never_sent) from error
-        check_reply(reply, self.host, self.clock.now())
+        if date := parsedate_tz(reply.headers.get("date")):
+            self._skew = mktime_tz(date) - self.clock.now()
+        check_reply(reply, self.host, self.server_now())
         if request.url == self.graphql_url:
-            check_graphql(reply, self.clock.now())
+            check_graphql(reply, self.server_now())
         return reply
 
 

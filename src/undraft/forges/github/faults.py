@@ -1,6 +1,5 @@
 """What a reply from GitHub means when it is not the answer."""
 
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx2
@@ -38,9 +37,7 @@ class RateLimited(Exception):
         if headers.get("retry-after", "").isdecimal():
             self.seconds = int(headers["retry-after"])
         elif not self.is_secondary and headers.get("x-ratelimit-reset", "").isdecimal():
-            # The reset time is on GitHub's clock, which ours may not match.
-            their_now = parsedate_to_datetime(headers["date"]).timestamp() if "date" in headers else now
-            self.seconds = max(1, int(headers["x-ratelimit-reset"]) - their_now)
+            self.seconds = max(1, int(headers["x-ratelimit-reset"]) - now)
 
 
 def check_reply(reply: httpx2.Response, host: str, now: float) -> None:

@@ -28,6 +28,8 @@ class CiQuestion(Record):
     """Failures that were asked to run again. They count as running until the new attempt shows."""
     left_draft_ago: float | None = None
     """Seconds since the pull request left draft to start the checks that wait for that."""
+    can_leave_draft: bool = True
+    """Whether the asker will act on `more_outside_draft`. If not, a draft's required checks are simply waited for."""
 
 
 class Verdict(Record):

@@ -1,0 +1,110 @@
+"""What has not reported on a commit yet, and is still to be expected."""
+
+from collections.abc import Iterator, Sequence
+
+from undraft.rules.ci.look import History, Look, PastCommit, Source
+from undraft.rules.ci.verdict import CiQuestion
+from undraft.rules.ci.workflows import Workflow
+from undraft.rules.record import Record
+
+_COMMITS_TO_PROVE_DORMANCY = 3
+_HUNCH_SECONDS = 30
+"""How long to wait after leaving draft when the only sign of more to come is a skipped check."""
+_CLOCK_SLACK_SECONDS = 5
+
+
+class Expected(Record):
+    name: str
+    within: float
+    """Seconds after which it is given up."""
+    is_owed: bool = False
+    """It must report. Without it there is no pass."""
+    is_habit: bool = False
+    """It usually reports, so its absence is worth a note."""
+
+
+def expected_after_push(question: CiQuestion, look: Look) -> Iterator[Expected]:
+    grace = question.settings.grace
+    reported = _reported(look)
+    in_pull = {suite.source for suite in look.suites if suite.event.startswith("pull_request")}
+    habitual = _habitual(question, look.history) - reported
+    for workflow in look.workflows:
+        source = _source(workflow)
+        if workflow.on_pull == "yes" and source not in in_pull:
+            yield Expected(name=workflow.path, within=grace, is_owed=_is_reliable(workflow, look.history))
+        elif workflow.on_push == "yes" and source not in reported:
+            yield Expected(name=workflow.path, within=grace)
+        elif source in habitual and (workflow.on_pull != "no" or workflow.on_push != "no"):
+            yield Expected(name=workflow.path, within=grace, is_habit=True)
+        elif workflow.on_pull == "maybe" and not any(map(_has_file, reported)):
+            # A quick bot must not pass the commit before Actions has looked at its filters.
+            yield Expected(name=workflow.path, within=min(grace, _HUNCH_SECONDS))
+    for name in sorted(source.name for source in habitual if not _has_file(source)):
+        yield Expected(name=name, within=grace, is_habit=True)
+    for suite in look.suites:
+        if suite.is_idle and suite.source not in habitual and not _is_dormant(suite.source, look.history):
+            yield Expected(name=suite.name, within=grace)
+
+
+def expected_outside_draft(question: CiQuestion, look: Look) -> Iterator[Expected]:
+    """What leaving draft should start. Once the pull request has left, only what has not started yet."""
+    grace = question.settings.grace
+    left = question.left_draft_ago
+    for workflow in look.workflows:
+        runs = [s for s in look.suites if s.source == _source(workflow) and s.event.startswith("pull_request")]
+        if workflow.on_ready == "no" or (workflow.on_pull == "maybe" and not runs):
+            continue
+        # Times come in whole seconds, so the run for the draft is told apart by counting too.
+        is_started = (
+            left is not None
+            and len(runs) > (workflow.on_pull != "no")
+            and any(run.age <= left + _CLOCK_SLACK_SECONDS for run in runs)
+        )
+        if not is_started:
+            is_held_back = workflow.on_pull == "no" or workflow.looks_at_draft
+            is_owed = is_held_back and (workflow.on_ready == "yes" or bool(runs))
+            yield Expected(name=workflow.path, within=grace, is_owed=is_owed and _is_reliable(workflow, look.history))
+    for name in sorted(s.name for s in _habitual(question, look.history) - _reported(look) if not _has_file(s)):
+        yield Expected(name=name, within=grace, is_habit=True)
+    understood = {_source(workflow) for workflow in look.workflows}
+    for suite in look.suites:
+        if suite.source not in understood and "skipped" in {suite.state, *(check.state for check in suite.checks)}:
+            yield Expected(name=suite.name, within=min(grace, _HUNCH_SECONDS))
+
+
+def _source(workflow: Workflow) -> Source:
+    return Source(kind="workflow", name=workflow.path)
+
+
+def _has_file(source: Source) -> bool:
+    """Code scanning and Dependabot run as workflows too, but from no file."""
+    return source.kind == "workflow" and source.name.startswith(".github/")
+
+
+def _reported(look: Look) -> set[Source]:
+    return {suite.source for suite in look.suites if not suite.is_idle}
+
+
+def _habitual(question: CiQuestion, history: History) -> set[Source]:
+    """What reported on all recent heads. One that is too young, or that got no CI at all, proves nothing."""
+    heads = _telling(history.pull_heads if question.pull else history.mainline)
+    habitual = set(frozenset.intersection(*(head.reported for head in heads))) if heads else set()
+    return habitual | (history.earlier_head.reported if history.earlier_head else set())
+
+
+def _telling(commits: Sequence[PastCommit]) -> list[PastCommit]:
+    with_ci = [commit for commit in commits if commit.reported]
+    return [commit for commit in with_ci if commit.is_settled] or with_ci
+
+
+def _is_dormant(app: Source, history: History) -> bool:
+    commits = [*history.pull_heads, *history.mainline]
+    stayed_empty = sum(commit.is_settled and app in commit.idle for commit in commits)
+    return stayed_empty >= _COMMITS_TO_PROVE_DORMANCY and not any(app in commit.reported for commit in commits)
+
+
+def _is_reliable(workflow: Workflow, history: History) -> bool:
+    """A file promises nothing where Actions is switched off, as it is in a fork."""
+    settled = [commit for commit in history.pull_heads if commit.is_settled]
+    actions_runs = any(source.kind == "workflow" for commit in settled for source in commit.reported)
+    return not workflow.is_new and (actions_runs or len(settled) < _COMMITS_TO_PROVE_DORMANCY)

@@ -1,0 +1,67 @@
+"""Which of a commit's suites count, and which of their checks failed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from undraft.rules.ci.look import Check, Source, Suite
+from undraft.rules.ci.verdict import FailedCheck
+
+
+def counted_suites(suites: Sequence[Suite], rerunning: Sequence[FailedCheck]) -> list[Suite]:
+    """One suite for each set of twins, and every other suite that is not idle."""
+    twins: dict[tuple[Source, str], list[Suite]] = defaultdict(list)
+    alone = []
+    for suite in suites:
+        if not suite.is_idle:
+            (twins[suite.source, suite.event] if suite.event else alone).append(_as_it_stands(suite, rerunning))
+    return [*map(_deciding_twin, twins.values()), *alone]
+
+
+def failures(suite: Suite, *, required: Sequence[str], allows_failures: bool) -> list[Check]:
+    """The failures that nothing but a re-run can undo."""
+    failed = [check for check in suite.checks if check.state == "failed"]
+    if suite.state in ("failed", "cancelled"):
+        # Jobs that a sibling's failure cancelled say nothing. A broken workflow file has no jobs at all.
+        summary = "The run was cancelled" if suite.state == "cancelled" else "It failed with no failed job"
+        whole = Check(name=suite.name, state=suite.state, url=suite.url, summary=summary)
+        return failed or [check for check in suite.checks if check.is_bad] or [whole]
+    if suite.state == "running":
+        return [] if allows_failures else failed
+    return [check for check in suite.checks if check.is_bad and check.name in required]
+
+
+def _as_it_stands(suite: Suite, rerunning: Sequence[FailedCheck]) -> Suite:
+    """A suite's own state can lag behind its checks, and both lag behind a request to run them again."""
+    ids = {failure.id for failure in rerunning if failure.id}
+    checks = tuple(
+        check.model_copy(update={"state": "running"}) if check.id in ids else check for check in suite.checks
+    )
+    states = {check.state for check in checks}
+    was_rerun = any(
+        failure.name in (check.name, f"{suite.name} / {check.name}") for check in checks for failure in rerunning
+    )
+    state = suite.state
+    is_stale = was_rerun and state in ("failed", "cancelled") and not any(check.is_bad for check in checks)
+    if is_stale or (state != "needs_approval" and "running" in states):
+        state = "running"
+    elif state == "passed" and states == {"skipped"}:
+        state = "skipped"
+    return suite.model_copy(update={"state": state, "checks": checks})
+
+
+def _deciding_twin(twins: list[Suite]) -> Suite:
+    """The newest that really ran; failing that, a cancelled one; failing that, a skipped one."""
+    rank = {"skipped": 0, "cancelled": 1}
+    newest, *others = sorted(twins, key=lambda suite: (rank.get(suite.state, 2), suite.order), reverse=True)
+    if newest.state != "passed":
+        return newest
+    # A twin can pass by skipping the very job that another failed, or is still running.
+    skipped = {check.name for check in newest.checks if check.state == "skipped"}
+    for other in others:
+        ran = [check for check in other.checks if check.name in skipped and check.state != "skipped"]
+        if skipped and other.state == "running":
+            return other
+        if other.state != "passed" and any(check.is_bad for check in ran):
+            return other
+        skipped -= {check.name for check in ran}
+    return newest
