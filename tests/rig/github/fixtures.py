@@ -1,0 +1,20 @@
+from collections.abc import Iterator
+
+import pytest
+
+from tests.rig.github import GitHub, Repo
+
+
+@pytest.fixture
+def github(monkeypatch: pytest.MonkeyPatch) -> Iterator[GitHub]:
+    """A running test GitHub, with this process's environment pointing at it."""
+    with GitHub() as github:
+        for name, value in github.env().items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.delenv("GITHUB_TOKEN", raising=False)
+        yield github
+
+
+@pytest.fixture
+def repo(github: GitHub) -> Repo:
+    return github.create_repo("acme/shop", {"app.py": "".join(f"line {number}\n" for number in range(1, 31))})
