@@ -29,6 +29,8 @@ class ReviewOutcome(Record):
     """Why the review is incomplete, such as a cell that failed twice."""
     flags: tuple[str, ...] = ()
     """Deleted tests, added skips and edits to CI or to Undraft's settings, as found by code."""
+    notes: tuple[str, ...] = ()
+    """What the round remembered, and what it left out or could not do without being incomplete."""
     url: str = ""
 
     @property

@@ -1,0 +1,87 @@
+"""What we write on the forge to remember a round: the keys of our posts, and a record hidden in the review's body."""
+
+import hashlib
+import re
+from typing import Any, cast
+
+from pydantic import ValidationError
+
+from undraft.rules.pulls import Post, Review
+from undraft.rules.record import Record
+from undraft.rules.review.outcome import OpenFinding, Severity
+
+FINDING_ID = re.compile(r"\bF[0-9a-f]{7}\b")
+_RECORD = re.compile(r"<!-- round (\{[^<>]*\}) -->")
+_THREAD_KEY = re.compile(rf"finding:({FINDING_ID.pattern}):(critical|high|medium|low|nit)")
+
+
+class Round(Record):
+    """Only what this round changed, so that a round made without the ledger erases nothing."""
+
+    commit: str
+    since: str | None = None
+    """The story's baseline, if the round saw only one story."""
+    request: str = ""
+    """The id of the newest comment in which a writer had asked for more rounds."""
+    gaps: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    loose: tuple[OpenFinding, ...] = ()
+    """New findings that have no thread to remember them."""
+    kept: dict[str, Severity] = {}  # noqa: RUF012 - pydantic copies it
+    """Earlier findings that were raised again."""
+    reraised: dict[str, str] = {}  # noqa: RUF012
+    """What was said against the answer, for those of `kept` that had one."""
+    cleared: tuple[str, ...] = ()
+    cut_blockers: int = 0
+
+
+def write_record(round_: Round) -> str:
+    return f"<!-- round {escape(round_.model_dump_json(exclude_defaults=True))} -->"
+
+
+def read_record(review: Review) -> Round:
+    """A writer can edit our review. That makes the round incomplete, but its threads still count."""
+    try:
+        return Round.model_validate_json(_RECORD.findall(review.body)[-1])
+    except (IndexError, ValidationError):
+        return Round(commit=review.commit, gaps=("the record in the review's body was edited away",))
+
+
+def escape(json: str) -> str:
+    """JSON that can neither end an HTML comment nor mention anyone."""
+    return re.sub("[<>@]", lambda match: f"\\u{ord(match[0]):04x}", json)
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def review_key(key: str, commit: str) -> str:
+    return f"review:{digest(key, commit)}"
+
+
+def is_round(review: Review) -> bool:
+    return (review.key or "").startswith("review:")
+
+
+def finding_id(key: str, index: int) -> str:
+    """Made from the review's key, not the round's number, which is unknown when the ledger is."""
+    return f"F{digest(key, index)[:7]}"
+
+
+def thread_key(finding: OpenFinding) -> str:
+    return f"finding:{finding.id}:{finding.severity}"
+
+
+def read_thread_key(post: Post) -> tuple[str, Severity] | None:
+    match = _THREAD_KEY.fullmatch(post.key or "")
+    return (match[1], cast(Severity, match[2])) if match else None
+
+
+def answer_key(finding: str, key: str) -> str:
+    return f"answer:{finding}:{digest(key)}"
+
+
+def answered_id(post: Post) -> str | None:
+    """The finding that the post answers, if we posted it for the implementer."""
+    return post.key.split(":")[1] if post.key and post.key.startswith("answer:") else None
