@@ -26,3 +26,12 @@ class CallResult(Record):
     session: Session | None = None
     available_at: float | None = None
     """When a usage limit resets, if the agent said."""
+
+
+class Payer(Record):
+    """Whose account an agent's calls are charged to."""
+
+    description: str
+    billed: bool | None
+    """False on a subscription, where a cost is only an estimate. None when we cannot tell."""
+    logged_in: bool
