@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from undraft.rules.ci.look import History, Look, PastCommit, Source
+from undraft.rules.ci.look import History, Look, PastCommit, Source, Suite
 from undraft.rules.ci.verdict import CiQuestion
 from undraft.rules.ci.workflows import Workflow
 from undraft.rules.record import Record
@@ -26,11 +26,10 @@ class Expected(Record):
 def expected_after_push(question: CiQuestion, look: Look) -> Iterator[Expected]:
     grace = question.settings.grace
     reported = _reported(look)
-    in_pull = {suite.source for suite in look.suites if suite.event.startswith("pull_request")}
     habitual = _habitual(question, look.history) - reported
     for workflow in look.workflows:
         source = _source(workflow)
-        if workflow.on_pull == "yes" and source not in in_pull:
+        if workflow.on_pull == "yes" and not _pull_runs(look, workflow):
             yield Expected(name=workflow.path, within=grace, is_owed=_is_reliable(workflow, look.history))
         elif workflow.on_push == "yes" and source not in reported:
             yield Expected(name=workflow.path, within=grace)
@@ -39,6 +38,8 @@ def expected_after_push(question: CiQuestion, look: Look) -> Iterator[Expected]:
         elif workflow.on_pull == "maybe" and not any(map(_has_file, reported)):
             # A quick bot must not pass the commit before Actions has looked at its filters.
             yield Expected(name=workflow.path, within=min(grace, _HUNCH_SECONDS))
+        elif _may_have_just_left_draft(question, look, workflow):
+            yield Expected(name=workflow.path, within=grace)
     for name in sorted(source.name for source in habitual if not _has_file(source)):
         yield Expected(name=name, within=grace, is_habit=True)
     for suite in look.suites:
@@ -51,7 +52,7 @@ def expected_outside_draft(question: CiQuestion, look: Look) -> Iterator[Expecte
     grace = question.settings.grace
     left = question.left_draft_ago
     for workflow in look.workflows:
-        runs = [s for s in look.suites if s.source == _source(workflow) and s.event.startswith("pull_request")]
+        runs = _pull_runs(look, workflow)
         if workflow.on_ready == "no" or (workflow.on_pull == "maybe" and not runs):
             continue
         # Times come in whole seconds, so the run for the draft is told apart by counting too.
@@ -61,8 +62,7 @@ def expected_outside_draft(question: CiQuestion, look: Look) -> Iterator[Expecte
             and any(run.age <= left + _CLOCK_SLACK_SECONDS for run in runs)
         )
         if not is_started:
-            is_held_back = workflow.on_pull == "no" or workflow.looks_at_draft
-            is_owed = is_held_back and (workflow.on_ready == "yes" or bool(runs))
+            is_owed = workflow.waits_for_ready and (workflow.on_ready == "yes" or bool(runs))
             yield Expected(name=workflow.path, within=grace, is_owed=is_owed and _is_reliable(workflow, look.history))
     for name in sorted(s.name for s in _habitual(question, look.history) - _reported(look) if not _has_file(s)):
         yield Expected(name=name, within=grace, is_habit=True)
@@ -70,6 +70,20 @@ def expected_outside_draft(question: CiQuestion, look: Look) -> Iterator[Expecte
     for suite in look.suites:
         if suite.source not in understood and "skipped" in {suite.state, *(check.state for check in suite.checks)}:
             yield Expected(name=suite.name, within=min(grace, _HUNCH_SECONDS))
+
+
+def _may_have_just_left_draft(question: CiQuestion, look: Look, workflow: Workflow) -> bool:
+    """For someone who runs `gh pr ready` and waits at once, before the workflow has started."""
+    ago = look.changed_ago
+    if ago is None or ago >= _HUNCH_SECONDS or look.is_draft or question.left_draft_ago is not None:
+        return False
+    runs = _pull_runs(look, workflow)
+    return workflow.waits_for_ready and all(run.age > ago + _CLOCK_SLACK_SECONDS for run in runs)
+
+
+def _pull_runs(look: Look, workflow: Workflow) -> list[Suite]:
+    source = _source(workflow)
+    return [suite for suite in look.suites if suite.source == source and suite.event.startswith("pull_request")]
 
 
 def _source(workflow: Workflow) -> Source:
@@ -107,4 +121,4 @@ def _is_reliable(workflow: Workflow, history: History) -> bool:
     """A file promises nothing where Actions is switched off, as it is in a fork."""
     settled = [commit for commit in history.pull_heads if commit.is_settled]
     actions_runs = any(source.kind == "workflow" for commit in settled for source in commit.reported)
-    return not workflow.is_new and (actions_runs or len(settled) < _COMMITS_TO_PROVE_DORMANCY)
+    return not workflow.is_in_doubt and (actions_runs or len(settled) < _COMMITS_TO_PROVE_DORMANCY)

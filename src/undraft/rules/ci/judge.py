@@ -21,7 +21,8 @@ def judge(question: CiQuestion, look: Look) -> Verdict:
     required = list(dict.fromkeys([*look.required, *question.settings.required]))
     failed = list(_failed(suites, look, required))
     running = [name for suite in suites if suite.state == "running" for name in _running(suite)]
-    names = {suite.name for suite in suites} | {check.name for suite in suites for check in suite.checks}
+    names = {check.name for suite in suites for check in suite.checks}
+    names |= {suite.name for suite in suites} - set(look.required)  # Our own setting may name a whole workflow.
     unreported = [name for name in required if name not in names]
     awaited, given_up = _awaited_and_given_up(question, look)
     # A question about leaving draft follows a pass, so the push has had its grace.

@@ -87,6 +87,8 @@ class Look(Record):
     is_draft: bool = False
     is_conflicted: bool | None = False
     """None while the forge is still working it out."""
+    changed_ago: float | None = None
+    """Seconds since the pull request last changed in any way."""
     required: tuple[str, ...] = ()
     """What the base branch requires."""
     workflows: tuple[Workflow, ...] = ()

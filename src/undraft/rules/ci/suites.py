@@ -10,7 +10,7 @@ from undraft.rules.ci.verdict import FailedCheck
 def counted_suites(suites: Sequence[Suite], rerunning: Sequence[FailedCheck]) -> list[Suite]:
     """One suite for each set of twins, and every other suite that is not idle."""
     twins: dict[tuple[Source, str], list[Suite]] = defaultdict(list)
-    alone = []
+    alone: list[Suite] = []
     for suite in suites:
         if not suite.is_idle:
             (twins[suite.source, suite.event] if suite.event else alone).append(_as_it_stands(suite, rerunning))

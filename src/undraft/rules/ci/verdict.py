@@ -22,6 +22,8 @@ class CiQuestion(Record):
     base: str | None = None
     waited: float = 0
     """Seconds since the wait began."""
+    began: float = 0
+    """When it began. A forge that runs CI itself runs it once for each wait."""
     settings: CiSettings
     earlier_head_had_ci: bool = False
     rerunning: tuple[FailedCheck, ...] = ()

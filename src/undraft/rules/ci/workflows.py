@@ -25,8 +25,13 @@ class Workflow(Record):
     looks_at_draft: bool = False
     allows_failures: bool = False
     """A job has `continue-on-error`, so a failed job need not fail the run."""
-    is_new: bool = False
-    """The base branch lacks the file, so it may have been added here or removed there."""
+    is_in_doubt: bool = False
+    """The head and the base branch disagree about the file, so their merge may not start it."""
+
+    @property
+    def waits_for_ready(self) -> bool:
+        """Whether some of its work is done only once the pull request leaves draft."""
+        return self.on_ready != "no" and (self.on_pull == "no" or self.looks_at_draft)
 
 
 def read_workflow(path: str, text: str, base: str | None) -> Workflow | None:
