@@ -1,0 +1,152 @@
+"""A scripted model on loopback, which the real `claude` and `codex` programs talk to.
+
+A script is a function from a `Request` to the steps of that agent call. Each time the program asks the model, the
+script runs again and the next step is played; after the last step, the last one is repeated. So that a script can keep
+state, `request.step == 0` marks the start of a call. Calls from both vendors may run at once.
+
+    def script(request: Request) -> list[Step]:
+        if "review" in request.prompt.lower():
+            return [Answer({"findings": []})]
+        return [Shell("echo fixed > a.txt"), Answer({"status": "done", "summary": "Fixed"})]
+
+    with ModelServer(script) as model:
+        env = model.environment(tmp_path / "home")   # all that undraft, claude or codex need; built from nothing
+        ...
+        assert model.calls[0].vendor == "claude"
+
+Steps: `Shell(command)`, `Tool(name, input)` (an MCP tool is `mcp__SERVER__TOOL`), `Answer(json)`, `Prose(text)`,
+`Unauthorized()`, `UsageLimit(resets_at)`, `Overloaded()`, `Refuse(status, ...)` and `Hang()`. Reviewers on Claude Code
+have no shell: give them `Tool("Read", ...)`. A script is not told the role, so it looks at `request.prompt` or
+`request.schema`. `model.requests` holds every request and `model.calls` the first of each call.
+`model.tokens` is the usage that each reply reports.
+"""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Self
+
+from tests.rig.model_steps import (
+    Answer,
+    Hang,
+    Overloaded,
+    Prose,
+    Refuse,
+    Request,
+    Shell,
+    Step,
+    Tool,
+    Unauthorized,
+    UsageLimit,
+)
+from tests.rig.model_wire import VENDORS, Reply
+
+__all__ = [
+    *("Answer", "Hang", "Overloaded", "Prose", "Refuse", "Shell", "Tool", "Unauthorized", "UsageLimit"),
+    *("KEY", "ModelServer", "Request", "Script", "Step"),
+]
+
+Script = Callable[[Request], Sequence[Step]]
+KEY = "made-up-model-key-0123456789"
+_PROGRAMS = Path(__file__).parents[2] / ".tools/node_modules/.bin"
+_CODEX_CONFIG = """\
+model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+
+[analytics]
+enabled = false
+
+[model_providers.scripted]
+name = "Scripted"
+base_url = "{url}/v1"
+env_key = "OPENAI_API_KEY"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
+"""
+
+
+class ModelServer:
+    def __init__(self, script: Script = lambda _: [Prose("No script was set.")]) -> None:
+        self.script = script
+        self.tokens = (1000, 100)
+        self.requests: list[Request] = []
+        self.hanging = threading.Event()
+        """Set once a call has reached a `Hang`."""
+        self._closed = threading.Event()
+        self._script_error: Exception | None = None
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    @property
+    def calls(self) -> list[Request]:
+        return [request for request in self.requests if request.step == 0]
+
+    def environment(self, home: Path) -> dict[str, str]:
+        """Prepares `home`, and gives a whole environment in which both programs use this server."""
+        (home / ".codex").mkdir(parents=True, exist_ok=True)
+        (home / ".codex/config.toml").write_text(_CODEX_CONFIG.format(url=self.url))
+        return {
+            "HOME": str(home),
+            "PATH": f"{_PROGRAMS}{os.pathsep}{os.environ['PATH']}",
+            "LANG": "C.UTF-8",
+            "ANTHROPIC_BASE_URL": self.url,
+            "ANTHROPIC_API_KEY": KEY,
+            "OPENAI_API_KEY": KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_MAX_RETRIES": "0",
+        }
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        self._server.shutdown()
+        self._server.server_close()
+        if self._script_error:
+            raise self._script_error
+
+    def _reply(self, path: str, headers: dict[str, str], body: bytes) -> Reply | None:
+        vendor = VENDORS.get(path.partition("?")[0])
+        if not vendor:
+            return Reply(404, {}, b"{}")
+        request = vendor.request(json.loads(body), headers)
+        self.requests.append(request)
+        try:
+            steps = self.script(request)
+            step = steps[min(request.step, len(steps) - 1)]
+        except Exception as error:
+            self._script_error, step = error, Refuse(400, "invalid_request_error", "The script failed")
+        if isinstance(step, Hang):
+            self.hanging.set()
+            self._closed.wait()
+            return None
+        return vendor.reply(request, step, self.tokens)
+
+    def _handler(self) -> type[BaseHTTPRequestHandler]:
+        model = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self) -> None:
+                body = self.rfile.read(int(self.headers.get("content-length", 0)))
+                headers = {name.lower(): value for name, value in self.headers.items()}
+                if reply := model._reply(self.path, headers, body):
+                    with suppress(ConnectionError):
+                        self.send_response(reply.status)
+                        for name, value in {"content-type": "application/json", **reply.headers}.items():
+                            self.send_header(name, value)
+                        self.send_header("content-length", str(len(reply.body)))
+                        self.end_headers()
+                        self.wfile.write(reply.body)
+
+            def log_message(self, *_: object) -> None:
+                pass
+
+        return Handler
