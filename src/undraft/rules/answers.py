@@ -1,9 +1,11 @@
 """The answers that an implementer gives. Their descriptions reach the model through the JSON Schema."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
 
+from undraft.rules.ci.verdict import FailedCheck
 from undraft.rules.record import Record
 
 
@@ -25,3 +27,11 @@ class Work(Record):
     summary: str = Field(description="What changed and why, for the pull request; or your question")
     checks: tuple[OwnCheck, ...] = ()
     answers: tuple[FindingAnswer, ...] = ()
+
+    @property
+    def only_declines(self) -> bool:
+        return bool(self.answers) and all(answer.status == "declined" for answer in self.answers)
+
+    def flaky_among(self, failed: Sequence[FailedCheck]) -> tuple[FailedCheck, ...]:
+        names = {check.name.casefold() for check in self.checks if check.flaky}
+        return tuple(check for check in failed if check.can_rerun and check.name.casefold() in names)

@@ -26,8 +26,16 @@ class Home:
     def database_url(self) -> str:
         return os.environ.get("UNDRAFT_DATABASE_URL") or f"sqlite:///{self.data / 'undraft.db'}"
 
+    @property
+    def private(self) -> tuple[Path, ...]:
+        """What confined programs must not see."""
+        return self.data, self.config.parent
+
     def workspace(self, run_id: str) -> Path:
         return self.data / "workspaces" / run_id
+
+    def side_folder(self, run_id: str) -> Path:
+        return self.data / "workspaces" / f"{run_id}-side"
 
     def logs(self, run_id: str) -> Path:
         return self.data / "logs" / run_id

@@ -1,0 +1,83 @@
+"""The one way in which a run calls an agent: journaled, within its budget, and never twice for one key."""
+
+from undraft.actions.context import Context
+from undraft.agents.call import AgentCall, Progress, call_agent
+from undraft.rules import events as e
+from undraft.rules.calls import CallResult
+from undraft.rules.decide import DAY_BUDGET
+from undraft.rules.errors import OutageError, UndraftError
+from undraft.rules.units import Cost
+from undraft.store.store import midnight
+
+
+class CapReachedError(UndraftError):
+    pass
+
+
+async def ask(context: Context, key: str, call: AgentCall) -> CallResult:
+    run = context.run
+    if key in run.results:
+        return run.results[key]
+    allowed_calls = run.settings.budget.ticket_calls * run.unit.allowances
+    if Cost.of(run.unit.calls).calls >= allowed_calls:
+        raise CapReachedError(f"the cap of {allowed_calls} agent calls is reached")
+    if (allowance := _allowance(context)) <= 0:
+        raise _spent(context)
+
+    number, agent = len(run.calls) + 1, call.agent or str(run.settings.agent.name)
+    log = context.logs / f"{number:03}-{call.role}.log"
+    context.journal.append(e.CallStarted(number=number, key=key, role=call.role, agent=agent, log=str(log)))
+
+    def on_progress(progress: Progress) -> bool:
+        context.on_activity(progress.activity)
+        if progress.cost_usd is None or progress.cost_usd == context.run.calls[number].cost_usd:
+            return False
+        _note_cost(context, number, progress.cost_usd)
+        return _allowance(context) < 0
+
+    result = await call_agent(call, log=log, scrubber=context.scrubber, max_usd=allowance, on_progress=on_progress)
+    if result.outcome != "unavailable" or result.cost_usd:
+        _note_cost(context, number, result.cost_usd)
+    context.journal.append(e.CallFinished(number=number, result=result))
+    if result.outcome == "unavailable":
+        raise OutageError(result.reason, cause=agent, until=result.available_at)
+    if result.outcome == "over_budget":
+        raise _spent(context)
+    return result
+
+
+def close_interrupted_calls(context: Context) -> None:
+    """Calls that a crash or a stop cut short still cost what they had used."""
+    for number, call in list(context.run.calls.items()):
+        if call.ended_at is None:
+            cost_usd = context.store.spend_on(_spend_key(context, number))
+            context.journal.append(e.CallInterrupted(number=number, cost_usd=cost_usd))
+
+
+def _note_cost(context: Context, number: int, usd: float | None) -> None:
+    context.run.calls[number].cost_usd = usd
+    context.store.add_spend(context.run.place.repository, usd, context.now(), _spend_key(context, number))
+
+
+def _spend_key(context: Context, number: int) -> str:
+    return f"{context.run.id}/{number}"
+
+
+def _ticket_cap(context: Context) -> float:
+    return context.run.settings.budget.ticket_usd * context.run.unit.allowances
+
+
+def _left_today(context: Context) -> float:
+    return context.run.settings.budget.day_usd - context.store.spend_today(context.now())
+
+
+def _allowance(context: Context) -> float:
+    return min(_ticket_cap(context) - Cost.of(context.run.unit.calls).known_usd, _left_today(context))
+
+
+def _spent(context: Context) -> UndraftError:
+    """The ticket's cap asks a person; the day's cap only waits for tomorrow."""
+    if _left_today(context) > _allowance(context):
+        return CapReachedError(f"the cap of ${_ticket_cap(context):.2f} is reached")
+    message = f"the day's cap of ${context.run.settings.budget.day_usd:.2f} is reached"
+    return OutageError(message, cause=DAY_BUDGET, until=midnight(context.now(), days_ahead=1))

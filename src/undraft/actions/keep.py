@@ -1,0 +1,45 @@
+"""Putting a run's work somewhere safe before its workspace goes."""
+
+import shutil
+import socket
+from datetime import UTC, datetime
+
+from undraft.actions.context import Context
+from undraft.actions.deliver import merge_pushed_commits, push
+from undraft.rules import events as e
+from undraft.rules.errors import RefusedError
+from undraft.rules.report import one_line
+from undraft.rules.review.text import defuse
+
+
+async def save_work(context: Context, what: str, reason: str, *, may_push: bool = True) -> None:
+    """Commit whatever is in the workspace and push it. Raises when the forge is not seen to hold it."""
+    run, workspace = context.run, context.workspace
+    if not workspace.exists or not run.has_unpushed_work:
+        return
+    moment = datetime.fromtimestamp(context.now(), UTC).isoformat(timespec="seconds")
+    message = (
+        f"undraft: {what} ({defuse(one_line(reason, 120))})\n\n"
+        f"Stopped at {moment} on host {socket.gethostname()}.\n"
+        "This commit includes the work that was uncommitted."
+    )
+    head = await workspace.rescue(context.scrubber(message), unless_at=run.workspace_tip or run.unit.baseline)
+    if head == run.workspace_tip or not await workspace.changed_paths(run.unit.baseline or head):
+        return context.journal.append(e.WorkSaved(commit=run.workspace_tip, withheld=run.withheld))
+    if not may_push:
+        return None
+    tip, base_tip = await context.fetch_tips()
+    if conflicts := await merge_pushed_commits(context, tip):
+        raise RefusedError(f"new commits on {run.branch} conflict with the work in {', '.join(conflicts)}")
+    pushed = await push(context, tip, base_tip)
+    return context.journal.append(e.WorkSaved(commit=pushed.head, withheld=pushed.withheld))
+
+
+async def remove_workspace(context: Context) -> str | None:
+    """Returns the workspace's path instead, while it holds the only copy of anything."""
+    workspace = context.workspace
+    shutil.rmtree(context.side_folder, ignore_errors=True)
+    if workspace.exists and (context.run.has_unpushed_work or await workspace.keeps_only_copy()):
+        return str(workspace.tree)
+    await workspace.remove()
+    return None

@@ -1,0 +1,38 @@
+from undraft.actions import draft
+from undraft.actions.catch_up import catch_up
+from undraft.actions.context import Context
+from undraft.actions.deliver import deliver
+from undraft.actions.implement import implement
+from undraft.actions.park import park
+from undraft.actions.read_ci import read_ci, rerun
+from undraft.actions.review import review
+from undraft.actions.stop import stop
+from undraft.rules import actions as a
+
+
+async def perform(action: a.Action, context: Context) -> float | None:
+    """Do one action, appending as it goes. Returns when to go on, if the run must wait."""
+    if not isinstance(action, a.Stop) and await catch_up(context):
+        return None
+    match action:
+        case a.Implement():
+            await implement(context)
+        case a.Deliver():
+            await deliver(context)
+        case a.ReadCi():
+            return await read_ci(context)
+        case a.Rerun():
+            await rerun(context, action)
+        case a.Review():
+            await review(context)
+        case a.TryOutsideDraft():
+            await draft.try_outside_draft(context)
+        case a.ReturnToDraft():
+            await draft.return_to_draft(context)
+        case a.DeclareReady():
+            await draft.declare_ready(context)
+        case a.Park():
+            await park(context, action)
+        case a.Stop():
+            await stop(context)
+    return None

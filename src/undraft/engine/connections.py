@@ -1,0 +1,60 @@
+"""The forges that one process talks to. Its runs share one client, and so one request budget, for each host."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from undraft.actions.context import Context
+from undraft.forges.forge import Forge
+from undraft.forges.local.ci import LocalCi
+from undraft.forges.local.forge import LocalForge
+from undraft.rules.tickets import Place
+from undraft.store.journal import Journal
+from undraft.store.store import Store
+from undraft.workspace.held import held_secrets
+from undraft.workspace.mirror import Mirror
+
+if TYPE_CHECKING:
+    from undraft.forges.github.client import Client
+
+
+class Connections:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.scrubber = held_secrets()
+        self._clients: dict[str, Client] = {}
+        self._forges: dict[str, Forge] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for client in self._clients.values():
+            await client.aclose()
+
+    async def forge(self, place: Place) -> Forge:
+        if place.forge == "local":
+            return LocalForge(self.store, Path(place.repository), self.scrubber)
+        # A run on the local forge never pays for importing the HTTP client.
+        from undraft.forges.github.address import Repository
+        from undraft.forges.github.auth import connect
+        from undraft.forges.github.forge import GitHubForge
+
+        host, owner, name = place.repository.split("/")
+        if host not in self._clients:
+            self._clients[host] = await connect(host, self.scrubber)
+        if place.repository not in self._forges:
+            repository = Repository(host=host, owner=owner, name=name)
+            self._forges[place.repository] = GitHubForge(self._clients[host], repository, self.scrubber)
+        return self._forges[place.repository]
+
+    def mirror(self, place: Place, forge: Forge) -> Mirror:
+        return Mirror(self.store.home.mirror(place.repository), forge.remote, place.host)
+
+    async def context(self, journal: Journal) -> Context:
+        place = journal.run.place
+        forge = await self.forge(place)
+        mirror = self.mirror(place, forge)
+        self.scrubber.update(held_secrets(journal.run.settings.agent))
+        if isinstance(forge, LocalForge):
+            forge.ci = LocalCi(journal, mirror, self.scrubber)
+        return Context(journal, forge, mirror, self.scrubber)

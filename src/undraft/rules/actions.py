@@ -1,0 +1,76 @@
+"""What `decide` can ask for. `undraft.actions` performs them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from undraft.rules.ci.verdict import FailedCheck
+from undraft.rules.events import Event, Gate
+
+
+@dataclass(frozen=True)
+class Action:
+    pass
+
+
+@dataclass(frozen=True)
+class Note(Action):
+    """Only write to the journal."""
+
+    event: Event
+
+
+@dataclass(frozen=True)
+class Sleep(Action):
+    until: float
+
+
+class Rest(Action):
+    """Nothing more happens unless a person starts the run again."""
+
+
+class Watch(Action):
+    """Look for news on the forge; otherwise rest."""
+
+
+class Implement(Action):
+    pass
+
+
+class Deliver(Action):
+    pass
+
+
+class ReadCi(Action):
+    pass
+
+
+@dataclass(frozen=True)
+class Rerun(Action):
+    checks: tuple[FailedCheck, ...]
+    why: Literal["lost its runner", "called flaky"]
+
+
+class Review(Action):
+    pass
+
+
+class TryOutsideDraft(Action):
+    """Leave draft provisionally, to start the checks that wait for that."""
+
+
+class ReturnToDraft(Action):
+    pass
+
+
+class DeclareReady(Action):
+    pass
+
+
+@dataclass(frozen=True)
+class Park(Action):
+    gate: Gate
+    reason: str
+
+
+class Stop(Action):
+    """Take the failure path."""

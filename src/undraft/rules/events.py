@@ -1,0 +1,193 @@
+"""Everything that can happen to a run. Stored journals hold these, so a change here needs a migration."""
+
+import re
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from undraft.rules.answers import Work
+from undraft.rules.calls import CallResult, Payer, Role
+from undraft.rules.ci.verdict import FailedCheck, Verdict
+from undraft.rules.identity import Identity
+from undraft.rules.pulls import PullRequest
+from undraft.rules.record import Record
+from undraft.rules.review.outcome import OpenFinding, ReviewOutcome
+from undraft.rules.secrets import Withheld
+from undraft.rules.settings import Settings
+from undraft.rules.tickets import Place, Ticket
+
+Gate = Literal["ci", "review", "revisions", "budget", "question"]
+Ending = Literal["failed", "cancelled", "merged"]
+EVENT_KINDS: dict[str, type["Event"]] = {}
+
+
+class Task(Record):
+    """Why the implementer is called."""
+
+    kind: Literal["ticket", "ci", "review", "conflict", "feedback"]
+    failed: tuple[FailedCheck, ...] = ()
+    findings: tuple[OpenFinding, ...] = ()
+    instructions: tuple[str, ...] = ()
+
+
+class Pause(Record):
+    cause: str
+    reason: str
+    until: float
+
+
+class Event(Record):
+    kind: ClassVar[str]
+    version: ClassVar[int] = 1
+    at: float = 0
+
+    def __init_subclass__(cls) -> None:
+        cls.kind = re.sub(r"(?<=.)(?=[A-Z])", "-", cls.__name__).lower()
+        EVENT_KINDS[cls.kind] = cls
+
+
+class RunStarted(Event):
+    id: str
+    place: Place
+    ticket: Ticket
+    base: str
+    branch: str
+    settings: Settings
+    flags: dict[str, Any] = Field(default_factory=dict)
+    """Settings given on the command line, which outlast a resume."""
+    payer: Payer
+    identity: Identity | None = None
+    pull: PullRequest | None = None
+    """An open pull request that the run adopts."""
+
+
+class Resumed(Event):
+    settings: Settings
+    flags: dict[str, Any] = Field(default_factory=dict)
+    passes_gate: bool
+    """True for `resume`. Running the ticket again only looks afresh."""
+    released: tuple[str, ...] = ()
+    """Withheld files that a person says may be pushed."""
+
+
+class WorkspaceReady(Event):
+    baseline: str
+    tip: str | None
+    """The branch on the forge, which the workspace now includes."""
+    conflicts: tuple[str, ...] = ()
+
+
+class Assigned(Event):
+    task: Task
+
+
+class CallStarted(Event):
+    number: int
+    key: str
+    role: Role
+    agent: str
+    log: str
+
+
+class CallFinished(Event):
+    number: int
+    result: CallResult
+
+
+class CallInterrupted(Event):
+    number: int
+    cost_usd: float | None
+
+
+class AttemptRejected(Event):
+    reason: str
+
+
+class Implemented(Event):
+    work: Work
+
+
+class QuestionAsked(Event):
+    question: str
+
+
+class WorkLost(Event):
+    """The workspace that held undelivered work is not on this machine."""
+
+
+class Delivered(Event):
+    commit: str
+    pull: PullRequest
+    withheld: tuple[Withheld, ...] = ()
+
+
+class PullFound(Event):
+    pull: PullRequest
+
+
+class WorkSaved(Event):
+    commit: str | None
+    """The branch on the forge, now that it holds the unfinished work."""
+    withheld: tuple[Withheld, ...] = ()
+
+
+class HeadMoved(Event):
+    commit: str
+    is_draft: bool
+
+
+class CiRead(Event):
+    verdict: Verdict
+
+
+class RerunAsked(Event):
+    checks: tuple[FailedCheck, ...]
+    why: Literal["lost its runner", "called flaky"]
+    refusal: str | None = None
+
+
+class Reviewed(Event):
+    outcome: ReviewOutcome
+
+
+class LeftDraftProvisionally(Event):
+    pass
+
+
+class ReturnedToDraft(Event):
+    pass
+
+
+class BecameReady(Event):
+    kept_workspace: str | None = None
+
+
+class Parked(Event):
+    gate: Gate
+    reason: str
+    kept_workspace: str | None = None
+
+
+class CapReached(Event):
+    reason: str
+
+
+class Paused(Event):
+    pause: Pause
+
+
+class Unpaused(Event):
+    pass
+
+
+class Stopping(Event):
+    """Written before the failure path begins, so that a crash on that path finishes it."""
+
+    ending: Ending
+    reason: str
+    may_push: bool = True
+
+
+class Stopped(Event):
+    kept_workspace: str | None = None
+    problems: tuple[str, ...] = ()

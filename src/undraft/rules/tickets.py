@@ -1,0 +1,120 @@
+"""What a run is asked to do, and where."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from itertools import count
+from typing import Literal, Self
+
+from undraft.rules.errors import InputError
+from undraft.rules.pulls import Issue
+from undraft.rules.record import Record
+
+MAX_TICKET_CHARACTERS = 300_000
+_TITLE_LENGTH = 100
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?---[ \t]*(?:\n|\Z)")
+_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_CODE_SPAN_OR_HIDDEN = re.compile(rf"(?<![`\\])(`[^`\n]+`)(?!`)|{_HIDDEN.pattern}", re.DOTALL)
+
+
+class Place(Record):
+    """The repository that a run works on."""
+
+    forge: Literal["github", "local"]
+    repository: str
+    """`HOST/OWNER/NAME`, or a path on the local forge."""
+    checkout: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.repository if self.forge == "local" else self.repository.split("/", 1)[1]
+
+    @property
+    def host(self) -> str:
+        return "local" if self.forge == "local" else self.repository.split("/", 1)[0]
+
+
+class Ticket(Record):
+    name: str
+    """What people call it, and what makes it the same ticket next time: `o/r#42`, or a file's path."""
+    slug: str
+    title: str
+    text: str
+    number: int | None = None
+    url: str | None = None
+    edited_at: float | None = None
+
+    @classmethod
+    def from_issue(cls, repository: str, issue: Issue) -> Self:
+        parts = [f"# {issue.title}", visible(issue.body)]
+        parts += [
+            f"## Comment by {comment.author.login}\n\n{visible(comment.body)}"
+            for comment in issue.comments
+            if comment.is_trusted and not comment.body.lstrip().startswith("/undraft")
+        ]
+        name = f"{repository}#{issue.number}"
+        return cls(
+            name=name,
+            slug=f"issue-{issue.number}",
+            title=issue.title,
+            text=_within_limit(name, "\n\n".join(filter(None, parts))),
+            number=issue.number,
+            url=issue.url,
+            edited_at=issue.edited_at,
+        )
+
+    @classmethod
+    def from_markdown(cls, name: str, stem: str, markdown: str) -> Self:
+        text = visible(_within_limit(name, markdown))
+        if not text:
+            raise InputError(f"{name} is empty. Write in it what should change.")
+        return cls(name=name, slug=slugify(stem), title=_title(text), text=text)
+
+    @classmethod
+    def from_message(cls, message: str) -> Self:
+        ticket = cls.from_markdown("The message", "", message)
+        digest = hashlib.sha256(ticket.text.encode()).hexdigest()[:6]
+        slug = f"{slugify(ticket.title)[:32].strip('-.')}-{digest}"
+        return ticket.model_copy(update={"name": slug, "slug": slug})
+
+    def branches(self) -> Iterator[str]:
+        yield f"undraft/{self.slug}"
+        yield from (f"undraft/{self.slug}-{number}" for number in count(2))
+
+
+def slugify(text: str) -> str:
+    """A name that git accepts in a branch, in whatever script it was written."""
+    slug = re.sub(r"(?:[\x00-,/:-@\[-^`{-\x7f\s]|\.{2,})+", "-", text)[:60]
+    return re.sub("-+", "-", slug).strip("-.").removesuffix(".lock") or "ticket"
+
+
+def visible(markdown: str) -> str:
+    """The text without HTML comments, which whoever vouched for it could not see. In code they do show, and stay."""
+    text = markdown.replace("\r\n", "\n").replace("\r", "\n")
+    if "<!--" not in text:
+        return text.strip()
+    from markdown_it import MarkdownIt
+
+    lines, kept, done = text.split("\n"), [], 0
+    fences = [token.map for token in MarkdownIt().parse(text) if token.type == "fence" and token.map]
+    for start, end in [*fences, (len(lines), len(lines))]:
+        prose = "\n".join(lines[done:start])
+        kept += [_CODE_SPAN_OR_HIDDEN.sub(lambda found: found[1] or "", prose)] if start > done else []
+        kept += lines[start:end]
+        done = end
+    return "\n".join(kept).strip()
+
+
+def _title(text: str) -> str:
+    front_matter = _FRONT_MATTER.match(text)
+    named = front_matter and re.search(r"^title:[ \t]*[\"']?(.+?)[\"']?[ \t]*$", front_matter[0], re.MULTILINE)
+    body = text[front_matter.end() :] if front_matter else text
+    first_line = named[1] if named else (body.strip() or text).split("\n", 1)[0]
+    title = " ".join(re.sub(r"^#+\s*|\s+#+\s*$", "", first_line[:1000]).split()) or "Untitled ticket"
+    return title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1] + "…"
+
+
+def _within_limit(name: str, text: str) -> str:
+    if len(text) > MAX_TICKET_CHARACTERS:
+        raise InputError(f"{name} is longer than {MAX_TICKET_CHARACTERS:,} characters. Split it into smaller tickets.")
+    return text

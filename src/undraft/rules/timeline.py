@@ -1,0 +1,59 @@
+"""One line for each event that a person would want to read about."""
+
+from undraft.rules import events as e
+from undraft.rules.report import one_line, spell_task, spell_time, spell_verdict
+
+
+def describe(event: e.Event) -> str | None:
+    match event:
+        case e.RunStarted():
+            return f"Started on {event.branch}, from {event.base}"
+        case e.Resumed():
+            return "Resumed"
+        case e.Assigned():
+            return f"Back to the implementer: {spell_task(event.task)}"
+        case e.CallStarted():
+            return f"Call {event.number}: {event.agent} starts to {event.role}"
+        case e.CallFinished() if event.result.answer is None:
+            return f"Call {event.number} gave no answer: {event.result.reason}"
+        case e.CallInterrupted():
+            return f"Call {event.number} was interrupted"
+        case e.AttemptRejected():
+            return f"That attempt does not count: {event.reason}"
+        case e.Implemented():
+            return f"Implementer ({event.work.status}): {one_line(event.work.summary)}"
+        case e.WorkLost():
+            return "The unpushed work is not on this machine, so it is done again"
+        case e.Delivered():
+            return f"Pushed {event.commit[:7]} to {event.pull.url}"
+        case e.WorkSaved() if event.commit:
+            return f"The work so far is on the branch at {event.commit[:7]}"
+        case e.HeadMoved():
+            return f"The branch moved to {event.commit[:7]}; CI and review start again"
+        case e.CiRead():
+            return spell_verdict(event.verdict)
+        case e.RerunAsked():
+            return spell_rerun(event)
+        case e.Reviewed(outcome=outcome):
+            counts = f"findings: {len(outcome.findings)}, blocking: {len(outcome.blockers)}"
+            return f"Review round {outcome.round} of {outcome.commit[:7]}: {outcome.decision} ({counts})"
+        case e.LeftDraftProvisionally():
+            return "Left draft provisionally, to start the checks that wait for that"
+        case e.ReturnedToDraft():
+            return "Back in draft"
+        case e.BecameReady():
+            return "Ready"
+        case e.Parked():
+            return f"Needs you: {one_line(event.reason)}"
+        case e.Paused():
+            return f"Paused until {spell_time(event.pause.until)}: {event.pause.reason}"
+        case e.Stopping():
+            return f"Stopping: {one_line(event.reason)}"
+    return None
+
+
+def spell_rerun(rerun: e.RerunAsked) -> str:
+    names = ", ".join(check.name for check in rerun.checks)
+    if rerun.refusal:
+        return f"Could not re-run {names} ({rerun.why}): {rerun.refusal}"
+    return f"Re-ran {names} once ({rerun.why})"

@@ -1,0 +1,107 @@
+"""The parts of a run's state: the piece of work in hand, and the commit that is being judged."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from undraft.rules.answers import FindingAnswer, Work
+from undraft.rules.calls import CallResult, Session
+from undraft.rules.ci.verdict import FailedCheck, Verdict
+from undraft.rules.events import CallStarted, RerunAsked, Task
+from undraft.rules.review.outcome import ReviewOutcome
+
+
+@dataclass
+class Call:
+    started: CallStarted
+    result: CallResult | None = None
+    cost_usd: float | None = None
+    ended_at: float | None = None
+
+    @property
+    def counts(self) -> bool:
+        """A call that an outage turned away did no work, and must not eat the ticket's allowance overnight."""
+        return self.result is None or self.result.outcome != "unavailable" or bool(self.cost_usd)
+
+
+@dataclass(frozen=True)
+class Cost:
+    known_usd: float
+    calls: int
+    unknown_calls: int
+
+    @classmethod
+    def of(cls, calls: Iterable[Call]) -> "Cost":
+        counted = [call for call in calls if call.counts]
+        unknown = sum(call.cost_usd is None and call.ended_at is not None for call in counted)
+        return cls(sum(call.cost_usd or 0 for call in counted), len(counted), unknown)
+
+    @property
+    def usd(self) -> float | None:
+        return None if self.unknown_calls else round(self.known_usd, 6)
+
+    def __str__(self) -> str:
+        if not self.unknown_calls:
+            return f"${self.known_usd:.2f}"
+        return f"at least ${self.known_usd:.2f}" if self.known_usd else "unknown"
+
+
+@dataclass
+class Unit:
+    """One ticket or story, with its own baseline, revisions and budget."""
+
+    task: Task | None = field(default_factory=lambda: Task(kind="ticket"))
+    """What the implementer still owes."""
+    last_task: Task | None = None
+    task_began_on: str | None = None
+    """The head when the task was assigned. Work that a failed attempt pushed since still counts as a change."""
+    conflicts: tuple[str, ...] = ()
+    baseline: str | None = None
+    rejections: list[str] = field(default_factory=list)
+    """Why earlier attempts at this task did not count."""
+    question: str | None = None
+    work: Work | None = None
+    is_undelivered: bool = False
+    unposted_answers: list[FindingAnswer] = field(default_factory=list)
+    session: Session | None = None
+    revisions: int = 0
+    calls: list[Call] = field(default_factory=list)
+    allowances: int = 1
+    """How many times the ticket's budget may be spent. A resume at the cap adds one."""
+    cap: str | None = None
+
+
+@dataclass
+class Head:
+    """The branch's newest commit. A new head starts with nothing known, which is how it voids the old one."""
+
+    commit: str
+    waiting_since: float
+    verdict: Verdict | None = None
+    is_red_disowned: bool = False
+    """The implementer saw this failure and changed nothing."""
+    flaky: tuple[FailedCheck, ...] = ()
+    reruns: list[RerunAsked] = field(default_factory=list)
+    rerunning: tuple[FailedCheck, ...] = ()
+    review: ReviewOutcome | None = None
+    is_reviewed_after_pass: bool = False
+    is_let_out: bool = False
+    """We took the pull request out of draft for this commit, for good or provisionally."""
+    left_draft_at: float | None = None
+    """When we did so provisionally."""
+
+    @property
+    def final_verdict(self) -> Verdict | None:
+        return self.verdict if self.verdict and self.verdict.status != "running" else None
+
+    @property
+    def has_earned_ready(self) -> bool:
+        """Promise 1: CI passed on this commit, and a complete review made afterwards blocks nothing."""
+        return bool(
+            self.verdict and self.verdict.passes and self.review and self.review.passes and self.is_reviewed_after_pass
+        )
+
+    def was_rerun(self, why: str) -> bool:
+        return any(rerun.why == why for rerun in self.reruns)
+
+    def wait_afresh(self, now: float) -> None:
+        self.verdict, self.waiting_since = None, now
