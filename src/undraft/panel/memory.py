@@ -70,8 +70,7 @@ async def _news(ledger: Ledger, change: Change, mirror: Mirror, base_commit: str
     last = reviewed[-1]
     try:
         # After a forced push, the forge may be the only one that has the commit, or no one.
-        if not await mirror.has(last):
-            await mirror.fetch_commit(last)
+        await mirror.fetch_commit(last)
         then = await read_patch(mirror, base_commit, last, since)
     except UndraftError:
         return f"Unknown: {last[:7]}, the commit reviewed last, could not be read.", ""

@@ -91,6 +91,7 @@ async def _new_round(
     settlement = settle(hearing.answer, ledger, asked=asked, since=request.since, is_complete=not hearing.gaps)
     round_ = Round(
         commit=request.commit,
+        base=request.pull.base,
         since=request.since,
         request=ledger.request,
         gaps=hearing.gaps or _unasked(ledger, settlement),

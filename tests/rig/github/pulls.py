@@ -145,7 +145,7 @@ class Pull(Issue):
             raise ApiError(409, "Head branch was modified. Review and try the merge again.")
         if self.is_draft:
             raise ApiError(405, "Pull Request is still a draft")
-        if method not in self.repo.merge_methods:
+        if method not in self.repo.merge_methods - self.repo.merge_methods_forbidden_by_rule:
             raise ApiError(405, f"{method.title()} merges are not allowed on this repository.")
         if self.repo.merge_refusal:
             raise ApiError(405, self.repo.merge_refusal)

@@ -43,6 +43,7 @@ class Repo:
         self.is_private = False
         self.allows_drafts = True
         self.merge_methods = {"merge", "squash", "rebase"}
+        self.merge_methods_forbidden_by_rule: set[str] = set()
         self.merge_refusal: str | None = None
         """What a branch rule says to every merge, such as that a review is required."""
         self.roles = {github.me: "admin"}

@@ -76,6 +76,18 @@ class Ledger:
     def blockers(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.blocks]
 
+    @property
+    def rounds_since_request(self) -> int:
+        return sum(round_.request == self.request for _, round_ in self.rounds)
+
+    def has_reviewed(self, commit: str, base: str) -> bool:
+        """Only the latest round counts: a later one may have cleared what an earlier one found in this commit."""
+        if not self.rounds_since_request:
+            return False
+        _, last = self.rounds[-1]
+        is_whole = not last.gaps and last.since is None and bool(self.blockers or not last.cut_blockers)
+        return is_whole and (last.commit, last.base) == (commit, base)
+
     def add(self, review: Review, round_: Round, threaded: list[tuple[OpenFinding, Thread | None]]) -> None:
         self.rounds.append((review, round_))
         number = len(self.rounds)

@@ -19,6 +19,8 @@ class Round(Record):
     """Only what this round changed, so that a round made without the ledger erases nothing."""
 
     commit: str
+    base: str = ""
+    """The branch that it was compared with, since a pull request can be pointed at another."""
     since: str | None = None
     """The story's baseline, if the round saw only one story."""
     request: str = ""

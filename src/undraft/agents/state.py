@@ -1,0 +1,36 @@
+"""An agent CLI's own folder, as a confined call sees it."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from undraft.workspace.confine import Confinement
+from undraft.workspace.sandboxes import Mount
+
+
+def state_mounts(
+    confinement: Confinement, folder: Path, *, login: str, shown: Iterable[str], rewritten: Mapping[Path, str]
+) -> tuple[Mount, ...]:
+    """An empty folder of this run's own stands in for `folder`, so no other project's transcript is in sight.
+
+    The login is the real file, because a refreshed token must reach the user's other sessions. `shown` names more
+    real entries, read-only. `rewritten` holds the text of settings files, less the secrets that they keep for hooks
+    and MCP servers.
+    """
+    mounts = [Mount(folder, confinement.private_folder(folder.name), writable=True)]
+    mounts.append(Mount(folder / login, folder / login, writable=True))
+    mounts += [Mount(folder / name, folder / name) for name in shown]
+    for path, text in rewritten.items():
+        copy = confinement.private_folder("settings") / path.name
+        copy.write_text(text)
+        mounts.append(Mount(path, copy))
+    return tuple(mounts)
+
+
+def variables(names: re.Pattern[str], among: Mapping[str, str] = os.environ) -> dict[str, str]:
+    return {name: value for name, value in among.items() if value and names.fullmatch(name)}
+
+
+def read_settings(path: Path) -> str:
+    return path.read_text(errors="replace") if path.is_file() else ""
