@@ -1,10 +1,16 @@
 """A GitHub on loopback, with real git behind it, checked against GitHub's published schemas.
 
+A journey runs the installed command against it:
+
     with GitHub() as github:                         # or the `github` and `repo` fixtures of the plugin fixtures.py
-        repo = github.create_repo("acme/shop", {"app.py": "..."})
-        checkout = repo.clone(tmp_path / "shop")     # its origin points here
+        repo = github.create_repo("acme/shop", {"app.py": "...", ".undraft.toml": "..."})
+        ci_of(repo).workflow(test=PASS)              # from checks.py, which shows the rest of CI
+        checkout = repo.clone(tmp_path / "shop")     # its origin points here, and it holds no credentials
         issue = repo.open_issue("Totals are wrong", "...")
-        subprocess.run([...], env=github.env())      # signed in as `github.me`; `gh_env()` is for the real gh
+        env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "UNDRAFT_HOME": str(tmp_path / "undraft")}
+        env |= github.env()                          # signed in as `github.me`; `gh_env()` is for the real gh
+        done = subprocess.run(["undraft", "run", str(issue.number)], cwd=checkout, env=env, capture_output=True)
+        assert done.stdout.decode().strip() == repo.pulls[0].url and not repo.pulls[0].is_draft
 
 People act through the objects. `by=` defaults to `github.me`, who shares the token's account:
 
@@ -13,6 +19,10 @@ People act through the objects. `by=` defaults to `github.me`, who shares the to
     pull = repo.open_pull("topic", draft=True)       # later: repo.pulls[0], repo.tip("topic"), repo.read(ref, path)
     review = pull.review("Nearly", state="CHANGES_REQUESTED", comments=[("app.py", 1, "Why?")], by=writer)
     pull.threads[0].reply("Because"); pull.threads[0].resolve(); pull.comment("..."); pull.merge(); pull.close()
+    issue.comment("/undraft approve"); issue.edit("New body", by=stranger); issue.rename("New title"); issue.close()
+    issue.label("undraft", by=writer); issue.unlabel("undraft")
+    repo.merge_refusal = "A review is required"; repo.merge_methods = {"rebase"}; repo.refuse_pushes("Protected")
+    github.token.revoked = True; github.env(github.create_token(writer, "fine_grained"))
 
 Watching and breaking. Patterns are searched in `request.label`, such as `POST /repos/acme/shop/pulls`,
 `POST /graphql mutation resolveReviewThread` or `POST /acme/shop.git/git-receive-pack`:
@@ -20,6 +30,8 @@ Watching and breaking. Patterns are searched in `request.label`, such as `POST /
     github.requests, github.writes, github.spent     # the log, and the quota used: {"core": n, "graphql": n}
     github.fail("lost_reply", "POST .*/comments", times=1)                     # the kinds are in faults.py
     github.before_write.append(hook); github.after_write.append(hook)          # hook(request), pushes included
+
+A hook runs in the server's thread while the client waits, so it may kill the client or act as a person.
 
 Extending. Use `@route` and `@resolver` at import, as rest.py and resolvers.py do. Handlers and listeners hold
 `github.lock`; take it yourself to change state from another thread:

@@ -71,7 +71,7 @@ _PLAIN = {
     **{f"{kind}.fullDatabaseId": lambda item: str(item.database_id) for kind in _WRITINGS},
 }
 for _field, _read in _PLAIN.items():
-    resolver(_field)(lambda source, request, read=_read: read(source))
+    resolver(_field)(lambda source, request, read=_read, **_: read(source))
 
 
 @resolver("Query.viewer")

@@ -12,7 +12,7 @@ PUBLIC_HOST = "github.com"
 # These names go into URLs and folder names, so `.` and `..` must not match.
 _SLUG = r"(?P<owner>[A-Za-z0-9][A-Za-z0-9_-]*)/(?P<name>(?!\.\.?(?:\.git)?(?:[/#]|$))[A-Za-z0-9_.-]+?)"
 _NUMBER = r"(?P<number>[1-9][0-9]{0,8})"
-_URL = r"[a-z+]+://(?:[^/]*@)?(?P<host>[A-Za-z0-9][A-Za-z0-9.-]*(?::[0-9]+)?)/"
+_URL = r"[a-z+]+://(?:[^/?#\\]*@)?(?P<host>[A-Za-z0-9][A-Za-z0-9.-]*(?::[0-9]+)?)/"
 _SCP = r"(?:[^/@:]+@)?(?P<host>[A-Za-z0-9][A-Za-z0-9.-]*):/?"
 _ALIASES = {"www.github.com": PUBLIC_HOST, "ssh.github.com": PUBLIC_HOST}
 
