@@ -43,7 +43,7 @@ A request or a reply that breaks the schemas, or that nothing here implements, f
 `GitHub(checked=False)` skips the OpenAPI checks, for benchmarks.
 """
 
-from tests.rig.github import resolvers, rest  # noqa: F401 - importing them registers their handlers
+from tests.rig.github import checks_graph, checks_rest, resolvers, rest  # noqa: F401 - they register their handlers
 from tests.rig.github.accounts import Token, User
 from tests.rig.github.graph import resolver
 from tests.rig.github.hub import GitHub

@@ -3,12 +3,14 @@
     ci = ci_of(repo)
     ci.workflow(test=lambda files, attempt: PASS if "fixed" in files["app.py"] else "FAILED test_total")
 
-That is a workflow on `pull_request` with one instant job. A job's result is PASS, the log of a failure (any string),
-NEVER, BILLING, LOST_RUNNER, CANCELLED or SKIPPED; or a function of the commit's files and the attempt (from 1) that
-returns one. Wrap it in `Job` to say more:
+That is a workflow on `pull_request`, run for each pushed head, with one instant job. Times are in seconds. A job's
+result is PASS, the log of a failure (any string), NEVER, BILLING, LOST_RUNNER, CANCELLED or SKIPPED; or a function of
+the commit's files and the attempt (from 1) that returns one. Wrap it in `Job` to say more:
 
     ci.workflow(lint=PASS, test=Job(result, takes=5, only_outside_draft=True))    # adds ready_for_review to its types
     ci.workflow("Docs", on="push", after=2, queued=600, build=PASS, deploy=Job(PASS, needs="build", gap=20))
+    ci.workflow(test=lambda files, attempt: PASS if attempt > 1 else "FAILED")    # flaky; or else LOST_RUNNER
+    ci.workflow(test=BILLING)                        # refused before its first step
     ci.workflow(test=PASS, needs_approval=True)      # later: ci.suites[-1].approve()
     ci.workflow(test=PASS).is_silent = True          # its file stays, but nothing starts it any more
 

@@ -202,5 +202,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content[: len(content) // 2] if response.delivery == "cut_off" else content)
 
+    def date_time_string(self, timestamp: float | None = None) -> str:
+        return super().date_time_string(self.server.github.clock())
+
     def log_message(self, format: str, *args: Any) -> None:
         """`github.requests` is the log."""

@@ -1,0 +1,75 @@
+"""A test GitHub and a client that share one clock, which moves only when the client sleeps."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+
+import pytest
+
+from tests.rig.github import GitHub, Pull, Repo, Token
+from tests.rig.github.checks import Ci, ci_of
+from undraft.forges.github.budget import Clock
+from undraft.forges.github.client import Client
+
+
+class StoryClock(Clock):
+    def __init__(self) -> None:
+        self._began = int(time.time())
+        self._plot: list[tuple[float, Callable[[], object]]] = []
+        self.elapsed = 0.0
+
+    def now(self) -> float:
+        return self._began + self.elapsed
+
+    monotonic = now
+
+    def at(self, seconds: float, happening: Callable[[], object]) -> None:
+        self._plot = sorted([*self._plot, (seconds, happening)], key=lambda entry: entry[0])
+
+    def skip(self, seconds: float) -> None:
+        until = self.elapsed + seconds
+        while self._plot and self._plot[0][0] <= until:
+            self.elapsed, happening = self._plot.pop(0)
+            happening()
+        self.elapsed = max(self.elapsed, until)
+
+    async def sleep(self, seconds: float) -> None:
+        self.skip(seconds)
+        await asyncio.sleep(0)
+
+
+@pytest.fixture
+def story(github: GitHub) -> StoryClock:
+    clock = StoryClock()
+    github.clock = clock.now
+    return clock
+
+
+@pytest.fixture
+def ci(repo: Repo) -> Ci:
+    return ci_of(repo)
+
+
+@pytest.fixture
+def open_pull(repo: Repo) -> Callable[..., Pull]:
+    def push_and_open(*, draft: bool = False) -> Pull:
+        repo.commit("topic", {"app.py": "changed\n"})
+        return repo.open_pull("topic", draft=draft)
+
+    return push_and_open
+
+
+@pytest.fixture
+async def client_for(github: GitHub, story: StoryClock) -> AsyncIterator[Callable[..., Client]]:
+    clients: list[Client] = []
+
+    def signed_in(token: Token = github.token) -> Client:
+        async def give_token(_had_one: bool) -> str:
+            return token.value
+
+        clients.append(Client(github.host, give_token, clock=story))
+        return clients[-1]
+
+    yield signed_in
+    for client in clients:
+        await client.aclose()
