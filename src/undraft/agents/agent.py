@@ -10,6 +10,10 @@ from undraft.rules.record import Record
 from undraft.rules.settings import AgentName, AgentSettings
 from undraft.workspace.confine import Confinement, Launch
 
+USAGE_LIMIT = "has reached its usage limit"
+LOGIN_LAPSED = "is not logged in"
+OVERLOADED = "cannot reach its model, or the model is overloaded"
+
 
 @dataclass(frozen=True)
 class AgentCall:
@@ -33,7 +37,6 @@ class Report:
     """It has said its last word, and should now exit."""
     cost_usd: float | None = None
     session_id: str | None = None
-    error: str = ""
     outage: str = ""
     available_at: float | None = None
     over_budget: bool = False
@@ -47,7 +50,7 @@ class Agent(Protocol):
     def __init__(self, call: AgentCall, max_usd: float | None) -> None: ...
 
     async def launch(self, program: str, schema_file: Path) -> Launch:
-        """Write the answer's schema to `schema_file`, and say how to start."""
+        """Say how to start. The program can read `schema_file`, and whatever else is written beside it."""
 
     def read(self, line: str) -> str:
         """Take one line of stdout into the report. Returns what the log should show of it."""

@@ -52,8 +52,9 @@ async def call_agent(
     if max_usd is not None and max_usd <= 0:
         return CallResult(outcome="over_budget", reason="the budget is spent", cost_usd=0, session=session)
     with Log(log, scrubber) as output:
-        result = await _Attempt(name, call, output, scrubber, max_usd, on_progress, grace).run()
-        if session and result.outcome == "crashed" and result.session is None:
+        attempt = _Attempt(name, call, output, scrubber, max_usd, on_progress, grace)
+        result = await attempt.run()
+        if session and result.outcome == "crashed" and not attempt.has_worked:
             output.write("The earlier conversation could not be resumed. Starting a new one.")
             fresh = replace(call, session=None)
             result = await _Attempt(name, fresh, output, scrubber, max_usd, on_progress, grace).run()
@@ -82,6 +83,10 @@ class _Attempt:
         self._agent = AGENTS[name](call, max_usd)
         self._shown = Progress("", None)
 
+    @property
+    def has_worked(self) -> bool:
+        return bool(self._agent.report.activity or self._agent.report.cost_usd)
+
     async def run(self) -> CallResult:
         call, confinement = self._call, self._call.confinement
         settings = confinement.settings
@@ -90,7 +95,7 @@ class _Attempt:
         launch = replace(
             launch,
             env={**passed_through(settings), **launch.env, **call.env},
-            mounts=(*launch.mounts, Mount(schema_file, schema_file)),
+            mounts=(*launch.mounts, Mount(schema_file.parent, schema_file.parent)),
             stdin=call.prompt,
         )
         try:

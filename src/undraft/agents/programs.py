@@ -5,13 +5,15 @@ import shutil
 from pathlib import Path
 
 from undraft.agents.agent import Agent
+from undraft.agents.claude import Claude
+from undraft.agents.codex import Codex
 from undraft.agents.command import Command
 from undraft.rules.calls import Payer
 from undraft.rules.errors import InputError
 from undraft.rules.settings import AgentName, AgentSettings
 from undraft.workspace.environment import FORGE_CREDENTIALS, search_path
 
-AGENTS: dict[AgentName, type[Agent]] = {"command": Command}
+AGENTS: dict[AgentName, type[Agent]] = {"claude": Claude, "codex": Codex, "command": Command}
 _INSTALL: dict[AgentName, str] = {
     "claude": "npm install -g @anthropic-ai/claude-code",
     "codex": "npm install -g @openai/codex",

@@ -23,7 +23,7 @@ def state_mounts(
     mounts += [Mount(folder / name, folder / name) for name in shown]
     for path, text in rewritten.items():
         copy = confinement.private_folder("settings") / path.name
-        copy.write_text(text)
+        copy.write_text(text, encoding="utf-8")
         mounts.append(Mount(path, copy))
     return tuple(mounts)
 
@@ -32,5 +32,8 @@ def variables(names: re.Pattern[str], among: Mapping[str, str] = os.environ) -> 
     return {name: value for name, value in among.items() if value and names.fullmatch(name)}
 
 
-def read_settings(path: Path) -> str:
-    return path.read_text(errors="replace") if path.is_file() else ""
+def read_settings(path: Path, limit: int = -1) -> str:
+    if not path.is_file():
+        return ""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(limit)

@@ -1,0 +1,124 @@
+"""Claude Code's stream of events, read into a report and a log."""
+
+import json
+from typing import Any
+
+from undraft.agents.agent import LOGIN_LAPSED, OVERLOADED, USAGE_LIMIT, Report
+from undraft.agents.answers import json_object
+from undraft.agents.transcript import tool_output
+
+_OUTAGES = {
+    "rate_limit": USAGE_LIMIT,
+    "billing_error": "has no credit left",
+    "authentication_failed": f"{LOGIN_LAPSED}: run `claude auth login`",
+    "server_error": OVERLOADED,
+    "overloaded": OVERLOADED,
+}
+# Claude Code gives a cost only at the end. Until then we estimate it from its list prices, in dollars per million
+# input tokens, and from what each kind of token costs beside one of those.
+_PRICES = {"fable": 8.0, "opus": 4.0, "sonnet": 2.0, "haiku": 0.1}
+_WEIGHTS = {"input_tokens": 1, "output_tokens": 5, "cache_creation_input_tokens": 1.25, "cache_read_input_tokens": 0.05}
+# The first refusal may only mean that a token is due for renewal. All ten retries would take three minutes.
+_LOGIN_RETRIES = 3
+_TELLING_INPUTS = ("command", "file_path", "pattern", "skill", "url", "query", "description")
+
+
+class ClaudeEvents:
+    def __init__(self, earlier_usd: float) -> None:
+        self.report = Report()
+        self._earlier_usd = earlier_usd
+        self._reported_usd = 0.0
+        self._estimates: dict[str, dict[str, float]] = {}
+        self._message, self._price = "", 0.0
+        self._api_error = ""
+
+    def read(self, line: str) -> str:
+        report = self.report
+        match json_object(line):
+            case {"type": "system", "subtype": "init", "session_id": str(session_id)} as event:
+                report.session_id, report.finished = session_id, False
+                return f"claude {event.get('claude_code_version')}, model {event.get('model')}, session {session_id}"
+            case {"type": "system", "subtype": "api_retry", "attempt": int(attempt), "error": str(error)}:
+                if error == "authentication_failed" and attempt >= _LOGIN_RETRIES:
+                    report.outage = _OUTAGES[error]
+                return f"Retry {attempt} after {error}"
+            case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(moment)}}:
+                report.available_at = moment
+            case {"type": "stream_event", "event": {"type": "message_delta", "usage": dict(usage)}}:
+                self._estimate(self._message, usage)
+            case {"type": "stream_event", "event": {"type": "message_start", "message": dict(message)}}:
+                self._message = self._count(message)
+            case {"type": "assistant", "message": {"content": list(blocks)} as message} as event:
+                self._api_error = str(event.get("error") or "")
+                if not self._api_error:
+                    self._count(message)
+                return "\n".join(filter(None, map(self._said, blocks)))
+            case {"type": "user", "message": {"content": list(blocks)}}:
+                return "\n".join(filter(None, map(_returned, blocks)))
+            case {"type": "result"} as event:
+                return self._finish(event)
+            case {"type": _}:
+                pass
+            case _:
+                return line
+        return ""
+
+    def exited(self, code: int | None) -> None:
+        pass
+
+    def _said(self, block: object) -> str:
+        match block:
+            case {"type": "text", "text": str(text)}:
+                shown = text
+            case {"type": "tool_use", "name": "StructuredOutput"}:
+                self.report.activity = "Answering"
+                return ""
+            case {"type": "tool_use", "name": str(name), "input": dict(given)}:
+                subject = next((given[key] for key in _TELLING_INPUTS if key in given), "")
+                shown = f"$ {subject}" if name == "Bash" else f"{name} {subject}"
+            case _:
+                return ""
+        if not self._api_error:
+            self.report.activity = shown
+        return shown
+
+    def _count(self, message: dict[str, Any]) -> str:
+        model, message_id = str(message.get("model")), str(message.get("id"))
+        self._price = next((price for family, price in _PRICES.items() if family in model), _PRICES["opus"])
+        self._estimate(message_id, message.get("usage") or {})
+        return message_id
+
+    def _estimate(self, message_id: str, usage: dict[str, Any]) -> None:
+        """Several events repeat one message's usage, so only its growth counts."""
+        counted = self._estimates.setdefault(message_id, {})
+        for kind, weight in _WEIGHTS.items():
+            tokens = usage.get(kind)
+            if isinstance(tokens, int) and (more := tokens - counted.get(kind, 0)) > 0:
+                counted[kind] = tokens
+                self.report.cost_usd = (self.report.cost_usd or 0) + more * weight * self._price / 1e6
+
+    def _finish(self, event: dict[str, Any]) -> str:
+        report = self.report
+        report.finished = True
+        report.answer = event.get("structured_output", report.answer)
+        report.over_budget |= event.get("subtype") == "error_max_budget_usd"
+        match event:
+            # The total runs on from earlier calls, and lacks those that were killed, so it is the second choice.
+            case {"model_usage_since_last_result": dict(models)}:
+                self._reported_usd += sum(usage.get("costUSD", 0) for usage in models.values())
+                report.cost_usd = self._reported_usd
+            case {"total_cost_usd": int(total) | float(total)}:
+                report.cost_usd = total - self._earlier_usd if total >= self._earlier_usd else report.cost_usd or 0
+        if event.get("is_error"):
+            report.outage = _OUTAGES.get(self._api_error, "")
+            return "\n".join(map(str, event.get("errors") or ()))
+        return f"Answer: {json.dumps(report.answer, ensure_ascii=False)}" if report.answer is not None else ""
+
+
+def _returned(block: object) -> str:
+    match block:
+        case {"type": "tool_result", "content": str(text)} if text != "Structured output provided successfully":
+            return tool_output(text)
+        case {"type": "tool_result", "content": list(parts)}:
+            return tool_output("\n".join(part.get("text", "") for part in parts))
+    return ""

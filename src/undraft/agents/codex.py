@@ -1,0 +1,118 @@
+"""Codex: how it is started, and who pays for it."""
+
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from undraft.agents.agent import AgentCall
+from undraft.agents.answers import strict_schema
+from undraft.agents.billing import NO_LOGIN, UNKNOWN_LOGIN, Account
+from undraft.agents.codex_events import CodexEvents
+from undraft.agents.state import read_settings, state_mounts, variables
+from undraft.rules.calls import Payer
+from undraft.rules.errors import InputError
+from undraft.rules.settings import AgentSettings
+from undraft.workspace.confine import Launch
+from undraft.workspace.environment import FORGE_CREDENTIALS, minimal_environment
+
+_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+_CONNECTION = re.compile(r"CODEX_HOME|OPENAI_(BASE_URL|ORGANIZATION|PROJECT)")
+_KEPT_SETTINGS = re.compile(
+    r"model\w*|\w+_base_url|service_tier|analytics|feedback|check_for_update_on_startup|forced_\w+|"
+    r"cli_auth_credentials_store|project_doc_\w+|web_search"
+)
+_ALWAYS = {
+    "features.hooks": False,
+    "features.apps": False,
+    "features.plugins": False,
+    # A dead network must end the call, so that the run can pause.
+    "features.unbounded_connection_retries": False,
+    # A login shell would reset PATH.
+    "allow_login_shell": False,
+}
+
+
+class Codex(CodexEvents):
+    def __init__(self, call: AgentCall, max_usd: float | None) -> None:
+        super().__init__()
+        self._call = call
+
+    async def launch(self, program: str, schema_file: Path) -> Launch:
+        call, confinement = self._call, self._call.confinement
+        schema_file.write_text(json.dumps(strict_schema(call.schema)))
+        config = _config()
+        keys = await _account(program, confinement.settings, config).keys(confinement.settings)
+        if keys and not _provider_key(config):
+            keys = {"CODEX_API_KEY": next(iter(keys.values()))}  # `codex exec` reads no other.
+        options: dict[str, object] = {**_ALWAYS, "approval_policy": "never"}
+        options["shell_environment_policy.exclude"] = [name for name in keys if name not in confinement.settings.env]
+        argv = [program, "exec", "--json", "--skip-git-repo-check", "--output-schema", str(schema_file)]
+        # Its own sandbox would keep an implementer from committing and from installing packages.
+        argv += ["--sandbox", "read-only" if confinement.read_only else "danger-full-access"]
+        argv += [f"--config={name}={json.dumps(value)}" for name, value in options.items()]
+        argv += [f"--model={call.model}"] if call.model else []
+        argv += ["resume", call.session.id] if call.session else []
+        kept = {name: value for name, value in config.items() if _KEPT_SETTINGS.fullmatch(name)}
+        mounts = state_mounts(
+            confinement,
+            _folder(),
+            login="auth.json",
+            shown=("AGENTS.md",),
+            rewritten={_folder() / "config.toml": tomlkit.dumps(kept)},
+        )
+        return Launch((*argv, "-"), variables(_CONNECTION) | keys, mounts)
+
+    @staticmethod
+    async def payer(program: str, settings: AgentSettings) -> Payer:
+        config = _config()
+        account, needed = _account(program, settings, config), _provider_key(config)
+        if needed and os.environ.get(needed) and not await account.keys(settings):
+            raise InputError(
+                f"codex has a login of its own, but its model provider needs {needed}. "
+                f'To pay with that key, set env = ["{needed}"] under [agent] in your config.toml.'
+            )
+        if (provider := _provider(config)) and not needed and not provider.get("requires_openai_auth"):
+            return Payer(description=f"the provider {config['model_provider']}", billed=None, logged_in=True)
+        return await account.payer(settings)
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+
+
+def _config() -> dict[str, Any]:
+    path = _folder() / "config.toml"
+    try:
+        return tomllib.loads(read_settings(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"codex's settings in {path} cannot be read: {error}. Correct the file.") from None
+
+
+def _provider(config: dict[str, Any]) -> dict[str, Any]:
+    return dict(config.get("model_providers", {}).get(config.get("model_provider"), {}))
+
+
+def _provider_key(config: dict[str, Any]) -> str | None:
+    name = _provider(config).get("env_key")
+    return None if name in FORGE_CREDENTIALS else name
+
+
+def _account(program: str, settings: AgentSettings, config: dict[str, Any]) -> Account:
+    key_names = (needed,) if (needed := _provider_key(config)) else _KEYS
+    env = minimal_environment(settings) | variables(_CONNECTION)
+    return Account("codex", (program, "login", "status"), env, _read_status, key_names, "codex login")
+
+
+def _read_status(text: str) -> Payer:
+    if "Not logged in" in text:
+        return NO_LOGIN
+    if "ChatGPT" in text:
+        return Payer(description="your ChatGPT subscription", billed=False, logged_in=True)
+    if "API key" in text:
+        return Payer(description="the API key that codex is set up with", billed=True, logged_in=True)
+    return UNKNOWN_LOGIN
