@@ -1,6 +1,7 @@
 """What every action works with."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,8 @@ from undraft.workspace.confine import Confinement
 from undraft.workspace.mirror import Mirror
 from undraft.workspace.workspace import Workspace
 
+_LISTEN_SECONDS = 2
+
 
 class RunFailedError(UndraftError):
     """The run cannot go on. Its message is the reason that the failure path reports."""
@@ -29,6 +32,8 @@ class Context:
     mirror: Mirror
     scrubber: Scrubber
     on_activity: Callable[[str], None] = field(default=lambda _: None)
+    until_news: Callable[[], Awaitable[object]] = field(default=lambda: asyncio.sleep(_LISTEN_SECONDS))
+    """Returns when the forge is worth another look, during a long action."""
     seen_pull: PullRequest | None = None
     """The pull request as the forge showed it just before this action."""
 

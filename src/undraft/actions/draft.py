@@ -16,7 +16,7 @@ async def try_outside_draft(context: Context) -> None:
 
 
 async def declare_ready(context: Context) -> None:
-    if not await _still_passes(context):
+    if not context.head.approved_by and not await _still_passes(context):
         return
     if context.pull.is_draft:
         await context.forge.set_draft(context.pull.number, False)

@@ -11,8 +11,8 @@ from undraft.rules import events as e
 from undraft.rules.answers import Work
 from undraft.rules.ci.excerpt import excerpt
 from undraft.rules.ci.verdict import FailedCheck
-from undraft.rules.report import one_line, spell_task
-from undraft.rules.review.text import defuse
+from undraft.rules.report import spell_task
+from undraft.rules.review.text import defuse, one_line
 
 _MOST_LOGS = 20
 
@@ -32,6 +32,7 @@ async def implement(context: Context) -> None:
         branch=run.branch,
         base=run.base,
         ticket=run.ticket.text,
+        plan=run.unit.planning.accepted,
         task=task,
         failed=[await _with_log(context, index, check) for index, check in enumerate(task.failed[:_MOST_LOGS])],
         conflicts=conflicts,

@@ -8,8 +8,7 @@ from undraft.actions.context import Context
 from undraft.actions.deliver import merge_pushed_commits, push
 from undraft.rules import events as e
 from undraft.rules.errors import RefusedError
-from undraft.rules.report import one_line
-from undraft.rules.review.text import defuse
+from undraft.rules.review.text import defuse, one_line
 
 
 async def save_work(context: Context, what: str, reason: str, *, may_push: bool = True) -> None:

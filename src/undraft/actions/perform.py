@@ -3,7 +3,10 @@ from undraft.actions.catch_up import catch_up
 from undraft.actions.context import Context
 from undraft.actions.deliver import deliver
 from undraft.actions.implement import implement
+from undraft.actions.listen import obey, triage
+from undraft.actions.merge import merge
 from undraft.actions.park import park
+from undraft.actions.plan import critique, plan
 from undraft.actions.read_ci import read_ci, rerun
 from undraft.actions.review import review
 from undraft.actions.stop import stop
@@ -15,6 +18,14 @@ async def perform(action: a.Action, context: Context) -> float | None:
     if not isinstance(action, a.Stop) and await catch_up(context):
         return None
     match action:
+        case a.Triage():
+            await triage(context)
+        case a.Obey():
+            await obey(context)
+        case a.Plan():
+            await plan(context)
+        case a.Critique():
+            await critique(context)
         case a.Implement():
             await implement(context)
         case a.Deliver():
@@ -31,6 +42,8 @@ async def perform(action: a.Action, context: Context) -> float | None:
             await draft.return_to_draft(context)
         case a.DeclareReady():
             await draft.declare_ready(context)
+        case a.Merge():
+            await merge(context)
         case a.Park():
             await park(context, action)
         case a.Stop():

@@ -9,15 +9,15 @@ from undraft.rules import events as e
 
 
 async def review(context: Context) -> None:
-    run, commit = context.run, context.head.commit
+    run, commit, plan = context.run, context.head.commit, context.run.unit.planning.accepted
     _, base_tip = await context.fetch_tips()
     request = ReviewRequest(
         pull=context.pull,
         commit=commit,
         base_commit=base_tip,
         since=None,
-        ticket=run.ticket.text,
-        criteria=(),
+        ticket="\n\n## A maintainer added later\n\n".join([run.ticket.text, *run.unit.instructions]),
+        criteria=plan.criteria if plan else (),
         settings=run.settings,
         folder=context.side_folder,
         hidden=context.store.home.private,

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from undraft.actions.context import Context
 from undraft.actions.keep import remove_workspace, save_work
+from undraft.actions.notify import notify_of
 from undraft.actions.status import post_status
 from undraft.rules import events as e
 from undraft.rules.errors import UndraftError
@@ -40,7 +41,12 @@ async def stop(context: Context) -> None:
     kept: str | None = str(context.workspace.tree)
     with trying("remove the workspace"):
         kept = await remove_workspace(context)
-    if is_open:
+    if pull and pull.state == "merged" and run.head and run.head.is_merge_asked:
+        with trying("delete the branch"):
+            await context.forge.delete_branch(run.branch)
+    after = run.after(e.Stopped())
+    if is_open or not pull:
         with trying("update the status comment"):
-            await post_status(context, e.Stopped())
+            await post_status(context, after)
+    await notify_of(context, after)
     context.journal.append(e.Stopped(kept_workspace=kept, problems=tuple(problems)))

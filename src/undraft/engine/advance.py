@@ -7,7 +7,9 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from undraft.actions.ask import CapReachedError, close_interrupted_calls
+from undraft.actions.catch_up import hear
 from undraft.actions.context import Context
+from undraft.actions.notify import notify
 from undraft.actions.perform import perform
 from undraft.rules import actions as a
 from undraft.rules import events as e
@@ -54,7 +56,8 @@ async def _attempt(action: a.Action, context: Context, limits: Limits) -> float 
         # With no journal to write to there is nothing safe to do. The next start continues as after a crash.
         raise
     except OutageError as outage:
-        context.store.pause(outage.cause, context.scrubber(str(outage)), outage.until)
+        if context.store.pause(outage.cause, context.scrubber(str(outage)), outage.until):
+            await notify(context, "Undraft: Paused", f"{outage}\nRuns that need {outage.cause} go on by themselves.")
         return None if outage.cause in needed else context.store.pauses()[outage.cause].until
     except CapReachedError as cap:
         journal.append(e.CapReached(reason=str(cap)))
@@ -76,6 +79,7 @@ async def _perform_until_stopped(action: a.Action, context: Context) -> float | 
     journal, loop = context.journal, asyncio.get_running_loop()
     assert journal.lease
     performing = asyncio.create_task(perform(action, context))
+    listening = asyncio.create_task(_keep_listening(context, is_due=not isinstance(action, a.Stop | a.Merge)))
     renewed = loop.time()
     try:
         while not (await asyncio.wait([performing], timeout=_LISTEN_SECONDS))[0]:
@@ -90,7 +94,16 @@ async def _perform_until_stopped(action: a.Action, context: Context) -> float | 
         return performing.result()
     finally:
         performing.cancel()
-        await asyncio.gather(performing, return_exceptions=True)
+        listening.cancel()
+        await asyncio.gather(performing, listening, return_exceptions=True)
+
+
+async def _keep_listening(context: Context, *, is_due: bool) -> None:
+    """People may cancel or close from the forge while an agent works."""
+    while is_due:
+        await context.until_news()
+        with suppress(UndraftError, sa.exc.OperationalError):
+            await hear(context)
 
 
 def _bug(context: Context, error: Exception) -> str:

@@ -24,12 +24,32 @@ class Sleep(Action):
     until: float
 
 
+class AwaitSlot(Action):
+    """As many agents as may work at once are working."""
+
+
 class Rest(Action):
     """Nothing more happens unless a person starts the run again."""
 
 
 class Watch(Action):
     """Look for news on the forge; otherwise rest."""
+
+
+class Triage(Action):
+    """Work out what people's comments ask for."""
+
+
+class Obey(Action):
+    """Carry out a person's command."""
+
+
+class Plan(Action):
+    pass
+
+
+class Critique(Action):
+    pass
 
 
 class Implement(Action):
@@ -63,6 +83,10 @@ class ReturnToDraft(Action):
 
 
 class DeclareReady(Action):
+    pass
+
+
+class Merge(Action):
     pass
 
 

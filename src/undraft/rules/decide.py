@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from undraft.rules import actions as a
 from undraft.rules import events as e
 from undraft.rules.ci.verdict import Verdict
+from undraft.rules.plans import MOST_DRAFTS
+from undraft.rules.review.text import count
 from undraft.rules.run import Run
 from undraft.rules.units import Head
 
 DAY_BUDGET = "the day's budget"
-CALLS_AN_AGENT = (a.Implement, a.Review)
+SWITCH = "the pause switch"
+CALLS_AN_AGENT = (a.Triage, a.Plan, a.Critique, a.Implement, a.Review)
 
 
 @dataclass(frozen=True)
@@ -18,38 +21,68 @@ class Limits:
     """What runs share."""
 
     pauses: Mapping[str, e.Pause] = field(default_factory=dict)
+    has_free_slot: bool = True
 
 
 def decide(run: Run, limits: Limits, now: float) -> a.Action:
-    if run.stopping:
-        return a.Rest() if run.stopped else a.Stop()
-    if run.parked or run.is_ready:
-        return a.Watch()
+    if run.stopping and not run.stopped:
+        return a.Stop()
+    if run.is_idle:
+        return a.Rest() if run.is_ending else a.Watch()
 
-    action = _do_the_work(run)
+    action = _listen(run) or (a.Merge() if run.may_merge else _do_the_work(run))
     pauses = (limits.pauses[cause] for cause in needs(run, action) if cause in limits.pauses)
     if pause := next((pause for pause in pauses if pause.until > now), None):
         return a.Sleep(pause.until) if run.pause == pause else a.Note(e.Paused(pause=pause))
-    return a.Note(e.Unpaused()) if run.pause else action
+    if run.pause:
+        return a.Note(e.Unpaused())
+    return a.AwaitSlot() if isinstance(action, CALLS_AN_AGENT) and not limits.has_free_slot else action
+
+
+def _listen(run: Run) -> a.Action | None:
+    """People come first, once finished work is delivered. A comment that asks for changes outranks an approval."""
+    if not run.remarks_due or (run.unit.is_undelivered and not run.stopping and not run.parked):
+        return None
+    return a.Triage() if any(remark.kind == "comment" for remark in run.remarks_due) else a.Obey()
 
 
 def _do_the_work(run: Run) -> a.Action:
     unit, head = run.unit, run.head
     if head and not run.is_draft and not _may_stay_out_of_draft(run, head):
         return a.ReturnToDraft()
+    if run.edit:
+        return a.Park("ticket", f"{run.edit.by} edited the ticket after the run started")
     if unit.cap:
         return a.Park("budget", unit.cap)
     if unit.question:
         return a.Park("question", unit.question)
+    if unit.planning.is_owed:
+        return _plan(run)
     if unit.task:
         if len(unit.rejections) > 1:
             return a.Note(e.Stopping(ending="failed", reason=unit.rejections[-1]))
         return a.Implement()
     if unit.is_undelivered or not head:
         return a.Deliver()
+    if head.approved_by:
+        return a.DeclareReady()
     if not head.final_verdict:
         return a.ReadCi()
     return _answer_ci(run, head, head.final_verdict) or _answer_review(run, head, head.final_verdict)
+
+
+def _plan(run: Run) -> a.Action:
+    planning, mode = run.unit.planning, run.settings.build.plan
+    critique = planning.critique
+    if not planning.drafts or (critique and not critique.accepts and planning.drafts < MOST_DRAFTS):
+        return a.Plan()
+    if mode in ("machine", "machine_then_human") and not critique:
+        return a.Critique()
+    if critique and not critique.accepts:
+        return a.Park("plan", f"the critic did not accept {MOST_DRAFTS} drafts of the plan, so you decide")
+    if mode == "machine":
+        return a.Note(e.PlanAccepted(by="the critic"))
+    return a.Park("plan", "the plan needs your approval")
 
 
 def _answer_ci(run: Run, head: Head, verdict: Verdict) -> a.Action | None:
@@ -81,8 +114,7 @@ def _answer_review(run: Run, head: Head, verdict: Verdict) -> a.Action:
 
     reasons = [] if verdict.passes else [verdict.reason]
     if review.blockers:
-        count = len(review.blockers)
-        reasons.append(f"{count} findings still block" if count > 1 else "1 finding still blocks")
+        reasons.append(f"{count(len(review.blockers), 'finding')} still block{'' if review.blockers[1:] else 's'}")
     if review.gaps:
         reasons.append(f"the review is incomplete: {'; '.join(review.gaps)}")
     needs_code = review.blockers or verdict.status == "red"
@@ -91,8 +123,10 @@ def _answer_review(run: Run, head: Head, verdict: Verdict) -> a.Action:
 
 
 def _may_stay_out_of_draft(run: Run, head: Head) -> bool:
-    has_failed = head.final_verdict and not head.final_verdict.passes
-    return head.is_let_out and not has_failed and not run.unit.task and not run.unit.is_undelivered
+    unit = run.unit
+    has_failed = head.final_verdict and not head.final_verdict.passes and not head.approved_by
+    has_work_left = unit.task or unit.is_undelivered or unit.planning.is_owed
+    return (head.is_let_out or bool(head.approved_by)) and not has_failed and not has_work_left
 
 
 def _has_revisions_left(run: Run) -> bool:
@@ -112,6 +146,6 @@ def needs(run: Run, action: a.Action) -> list[str]:
     if isinstance(action, a.Note):
         return []
     if not isinstance(action, CALLS_AN_AGENT):
-        return [run.place.host]
+        return [SWITCH, run.place.host]
     agents = [cell.agent for cell in run.settings.review.panel] if isinstance(action, a.Review) else [None]
-    return [run.place.host, DAY_BUDGET, *(agent or str(run.settings.agent.name) for agent in agents)]
+    return [SWITCH, run.place.host, DAY_BUDGET, *(agent or str(run.settings.agent.name) for agent in agents)]

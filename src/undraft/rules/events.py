@@ -9,14 +9,16 @@ from undraft.rules.answers import Work
 from undraft.rules.calls import CallResult, Payer, Role
 from undraft.rules.ci.verdict import FailedCheck, Verdict
 from undraft.rules.identity import Identity
+from undraft.rules.plans import Critique, Plan
 from undraft.rules.pulls import PullRequest
 from undraft.rules.record import Record
+from undraft.rules.remarks import Remark
 from undraft.rules.review.outcome import OpenFinding, ReviewOutcome
 from undraft.rules.secrets import Withheld
 from undraft.rules.settings import Settings
 from undraft.rules.tickets import Place, Ticket
 
-Gate = Literal["ci", "review", "revisions", "budget", "question"]
+Gate = Literal["ci", "review", "revisions", "budget", "question", "plan", "ticket", "merge"]
 Ending = Literal["failed", "cancelled", "merged"]
 EVENT_KINDS: dict[str, type["Event"]] = {}
 
@@ -59,6 +61,10 @@ class RunStarted(Event):
     identity: Identity | None = None
     pull: PullRequest | None = None
     """An open pull request that the run adopts."""
+    heard: tuple[str, ...] = ()
+    """Remarks from before the run, which are not feedback on it."""
+    label: str | None = None
+    """The label that started it. Removing it cancels the run."""
 
 
 class Resumed(Event):
@@ -75,6 +81,48 @@ class WorkspaceReady(Event):
     tip: str | None
     """The branch on the forge, which the workspace now includes."""
     conflicts: tuple[str, ...] = ()
+
+
+class Planned(Event):
+    plan: Plan
+
+
+class Critiqued(Event):
+    critique: Critique
+
+
+class PlanAccepted(Event):
+    by: str
+
+
+class Heard(Event):
+    remarks: tuple[Remark, ...]
+
+
+class Answered(Event):
+    remark: str
+    answer: str
+
+
+class Instructed(Event):
+    by: str
+    text: str
+    changes_plan: bool = False
+
+
+class Approved(Event):
+    by: str
+    commit: str
+
+
+class TicketEdited(Event):
+    ticket: Ticket
+    by: str
+
+
+class EditSettled(Event):
+    by: str
+    is_accepted: bool
 
 
 class Assigned(Event):
@@ -136,6 +184,10 @@ class HeadMoved(Event):
     is_draft: bool
 
 
+class ConflictFound(Event):
+    """A ready pull request has come to conflict with its base."""
+
+
 class CiRead(Event):
     verdict: Verdict
 
@@ -160,6 +212,10 @@ class ReturnedToDraft(Event):
 
 class BecameReady(Event):
     kept_workspace: str | None = None
+
+
+class MergeAsked(Event):
+    commit: str
 
 
 class Parked(Event):

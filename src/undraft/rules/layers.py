@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from undraft.rules.errors import InputError
-from undraft.rules.settings import USER_ONLY, Settings
+from undraft.rules.settings import USER_ONLY, Settings, UserSettings
 
 Layer = dict[str, Any]
 REPOSITORY_FILE = ".undraft.toml"
@@ -25,15 +25,19 @@ def parse_toml(source: str, content: bytes) -> Layer:
 
 
 def check_layer(source: str, layer: Layer, *, is_users: bool) -> Layer:
-    problems = list(_misplaced_keys(Settings, layer, "", is_users))
+    problems = list(_misplaced_keys(UserSettings, layer, "", is_users))
     if not problems:
         try:
-            Settings.model_validate(layer)
+            UserSettings.model_validate(layer)
         except ValidationError as error:
             problems = [_explain(problem) for problem in error.errors()]
     if problems:
         raise InputError(f"{source}: {'; '.join(problems)}")
     return layer
+
+
+def run_settings(*layers: Layer) -> Settings:
+    return Settings.model_validate({name: table for name, table in merge(*layers).items() if name in Settings.model_fields})
 
 
 def merge(*layers: Layer) -> Layer:
@@ -61,7 +65,7 @@ def _misplaced_keys(model: type[BaseModel], table: Mapping[str, Any], prefix: st
 def _suggestion(key: str, prefix: str, siblings: Mapping[str, FieldInfo]) -> str:
     everywhere = {
         inner: f"{name}.{inner}"
-        for name, field in _fields(Settings).items()
+        for name, field in _fields(UserSettings).items()
         if (section := _section(field))
         for inner in _fields(section)
     }

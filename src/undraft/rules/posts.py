@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from undraft.rules.events import RerunAsked
-from undraft.rules.report import blockers, next_command, one_line, reason, spell_cost, spell_finding, spell_verdict
-from undraft.rules.review.text import defuse
+from undraft.rules.report import blockers, next_command, reason, shown_at_gate, spell_cost, spell_finding, spell_verdict
+from undraft.rules.review.text import clip, defuse, one_line
 from undraft.rules.run import Run
 from undraft.rules.timeline import spell_rerun
 
@@ -14,6 +14,13 @@ _HEADINGS = {
     "failed": "Failed",
     "cancelled": "Cancelled",
     "merged": "Merged",
+}
+_COMMANDS_AT = {
+    "plan": "`/undraft approve`, or `/undraft reply` with answers or a note",
+    "question": "`/undraft reply` with your answer",
+    "ticket": "`/undraft approve` to accept the new text, or `/undraft resume` to keep the old",
+    "failed": "`/undraft resume`",
+    "head": "`/undraft resume`, `/undraft reply` with instructions, or `/undraft approve` to take it as it is",
 }
 _LONGEST_LIST = 20
 
@@ -34,19 +41,42 @@ def status_comment(run: Run) -> str:
     }
     own_checks = (f"{c.name}: {c.result}" + (f" ({c.reason})" if c.reason else "") for c in (work.checks if work else ()))
     reruns = (spell_rerun(event) for event in run.events if isinstance(event, RerunAsked))
-    command = next_command(run)
+    is_feedback = run.unit.last_task and run.unit.last_task.instructions
     parts = [
         f"### Undraft: {_HEADINGS.get(run.state, 'Working')}",
         defuse(reason(run)[:4000]),
         "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items()),
+        _section("The implementer's answer to your feedback", [work.summary] if work and is_feedback else ()),
         _section("Findings that still block", map(spell_finding, blockers(run))),
         _section("The implementer's own checks, as it reports them", own_checks),
         _section("Changes that deserve a look", review.flags if review else ()),
         _section("About CI", (*(verdict.notes if verdict else ()), *reruns)),
         _section("Left out of the push", (f"{file.path}: {file.reason}" for file in run.withheld)),
-        f"To continue: `{command}`" if command else "",
+        _how_to_continue(run),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def ticket_comment(run: Run) -> str:
+    """A gate, or an ending, that belongs on the ticket."""
+    # A stranger's edit is on the page already, and posting it would put our name to it.
+    shown = "" if run.edit else shown_at_gate(run) or ""
+    parts = [f"### Undraft: {_HEADINGS[run.state]}", defuse(clip(reason(run), 8000)), defuse(clip(shown, 40_000))]
+    return "\n\n".join(filter(None, [*parts, _how_to_continue(run)]))
+
+
+def notification(run: Run) -> tuple[str, str]:
+    """A title and a body."""
+    link, command = run.pull.url if run.pull else run.ticket.url, next_command(run)
+    lines = [one_line(run.ticket.title), one_line(reason(run), 600), link, command and f"To continue: {command}"]
+    return f"Undraft: {_HEADINGS[run.state]}: {run.ticket.name}", "\n".join(filter(None, lines))
+
+
+def _how_to_continue(run: Run) -> str:
+    if not (command := next_command(run)):
+        return ""
+    here = _COMMANDS_AT.get(run.parked.gate if run.parked else "failed", _COMMANDS_AT["head"])
+    return f"To continue: `{command}`. Or comment here: {here}."
 
 
 def _section(title: str, lines: Iterable[str]) -> str:

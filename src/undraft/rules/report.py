@@ -3,8 +3,10 @@
 from datetime import datetime
 
 from undraft.rules.ci.verdict import Verdict
-from undraft.rules.events import Task
+from undraft.rules.decide import SWITCH
+from undraft.rules.events import Pause, Task
 from undraft.rules.review.outcome import OpenFinding
+from undraft.rules.review.text import count, one_line
 from undraft.rules.run import Run
 
 
@@ -13,16 +15,24 @@ def reason(run: Run) -> str:
     head, unit = run.head, run.unit
     if run.stopping:
         return run.stopping.reason
-    if run.parked:
+    if run.parked and run.is_idle:
         return run.parked.reason
-    if run.pause:
-        return f"{run.pause.reason}; trying again at {spell_time(run.pause.until)}"
+    if run.pause and not run.is_idle:
+        return spell_pause(run.pause)
     if run.state == "queued":
         return "about to start"
+    if run.remarks_due and not unit.is_undelivered:
+        return "reading feedback"
+    if unit.planning.is_owed:
+        return "planning"
     if unit.task:
         return spell_task(unit.task)
     if unit.is_undelivered or not head:
         return "pushing"
+    if run.may_merge:
+        return f"merging {head.commit[:7]}"
+    if head.approved_by:
+        return f"{head.approved_by} approved {head.commit[:7]}"
     if not head.final_verdict:
         pending = f": {', '.join(head.verdict.pending[:5])}" if head.verdict and head.verdict.pending else ""
         return f"waiting for CI on {head.commit[:7]}{pending}"
@@ -35,7 +45,24 @@ def next_command(run: Run) -> str | None:
     """The one command that continues."""
     if run.parked and run.parked.gate == "question":
         return f'undraft reply {run.id} "YOUR ANSWER"'
+    if run.parked and run.parked.gate in ("plan", "ticket"):
+        return f"undraft approve {run.id}"
     return f"undraft resume {run.id}" if run.state in ("needs_you", "failed") else None
+
+
+def shown_at_gate(run: Run) -> str | None:
+    """What a person must read to answer the gate, in Markdown."""
+    planning = run.unit.planning
+    if run.parked and run.parked.gate == "ticket" and run.edit:
+        return run.edit.ticket.text
+    if not run.parked or run.parked.gate != "plan" or not planning.plan:
+        return None
+    objections = [f"- {text}" for text in planning.critique.objections] if planning.critique else []
+    return "\n".join([planning.plan.markdown, *(["\n**The critic's objections**\n", *objections] if objections else [])])
+
+
+def spell_pause(pause: Pause) -> str:
+    return pause.reason if pause.cause == SWITCH else f"{pause.reason}; trying again at {spell_time(pause.until)}"
 
 
 def spell_task(task: Task) -> str:
@@ -75,17 +102,12 @@ def spell_finding(finding: OpenFinding) -> str:
 def spell_cost(run: Run) -> str:
     cost = run.cost
     is_estimate = run.start.payer.billed is False and cost.known_usd
-    calls = f"{cost.calls} agent call{'' if cost.calls == 1 else 's'}"
+    calls = count(cost.calls, "agent call")
     return f"{cost} for {calls}" + (" (an estimate; a subscription is not billed for it)" if is_estimate else "")
 
 
 def spell_time(moment: float) -> str:
     return datetime.fromtimestamp(moment).astimezone().strftime("%a %H:%M:%S %Z")
-
-
-def one_line(text: str, limit: int = 200) -> str:
-    line = " ".join(text[: limit * 4].split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def blockers(run: Run) -> tuple[OpenFinding, ...]:

@@ -6,11 +6,20 @@ from typing import Literal, Self
 
 from undraft.rules import events as e
 from undraft.rules.calls import CallResult
+from undraft.rules.ci.verdict import Verdict
 from undraft.rules.pulls import PullRequest
+from undraft.rules.remarks import Remark
 from undraft.rules.secrets import Withheld
+from undraft.rules.tickets import Ticket
 from undraft.rules.units import Call, Cost, Head, Unit
 
 State = Literal["queued", "working", "waiting", "paused", "needs_you", "ready", "merged", "failed", "cancelled"]
+_USES_A_RESULT = (
+    e.Assigned | e.AttemptRejected | e.Implemented | e.QuestionAsked | e.Reviewed | e.Planned | e.Critiqued | e.Instructed
+)
+_MOVES_ON = (
+    e.HeadMoved | e.Assigned | e.Instructed | e.Approved | e.PlanAccepted | e.TicketEdited | e.EditSettled
+) | e.ConflictFound
 
 
 @dataclass
@@ -35,6 +44,12 @@ class Run:
     kept_workspace: str | None = None
     is_ready: bool = False
     parked: e.Parked | None = None
+    shown: e.Parked | None = None
+    """The gate that a person was last shown, for as long as an approval can still mean it."""
+    inbox: dict[str, Remark] = field(default_factory=dict)
+    has_news_since_stop: bool = False
+    edit: e.TicketEdited | None = None
+    """An edit of the ticket that no trusted person has vouched for."""
     pause: e.Pause | None = None
     stopping: e.Stopping | None = None
     stopped: e.Stopped | None = None
@@ -43,6 +58,8 @@ class Run:
         self.id, self.place, self.ticket = self.start.id, self.start.place, self.start.ticket
         self.base, self.branch = self.start.base, self.start.branch
         self.settings, self.flags = self.start.settings, self.start.flags
+        self.heard, self.latest_digest = set(self.start.heard), self.ticket.digest
+        self.unit.planning.is_owed = self.settings.build.plan != "none"
         self.events.append(self.start)
         if self.start.pull:
             self._apply_to_work(e.PullFound(pull=self.start.pull, at=self.start.at))
@@ -82,23 +99,43 @@ class Run:
         return self.state not in ("queued", "working", "waiting", "paused")
 
     @property
+    def remarks_due(self) -> list[Remark]:
+        """Comments need an agent, so they stay in the inbox while the run is failed or at its cap."""
+        if self.is_ending or (self.stopping and not self.has_news_since_stop):
+            return []
+        may_call = not self.stopping and not self.unit.cap
+        return [remark for remark in self.inbox.values() if may_call or remark.kind != "comment"]
+
+    @property
+    def may_merge(self) -> bool:
+        if not self.is_ready or self.parked or not self.head:
+            return False
+        mode, head = self.settings.build.merge, self.head
+        return bool(mode != "never" and head.approved_by) or (mode == "when_ready" and head.has_earned_ready)
+
+    @property
+    def is_idle(self) -> bool:
+        """Only news can move it."""
+        return bool(self.parked or self.is_ready or self.stopped) and not self.remarks_due and not self.may_merge
+
+    @property
     def state(self) -> State:
         if self.stopping:
-            return self.stopping.ending if self.stopped else "working"
-        if self.parked:
-            return "needs_you"
-        if self.is_ready:
-            return "ready"
+            return self.stopping.ending if self.stopped and self.is_idle else "working"
+        if self.is_idle:
+            return "needs_you" if self.parked else "ready"
         if self.pause:
             return "paused"
         if isinstance(self.events[-1], e.RunStarted | e.Resumed):
             return "queued"
         is_delivered = not self.unit.task and not self.unit.is_undelivered
-        return "waiting" if is_delivered and self.head and not self.head.final_verdict else "working"
+        is_waiting = is_delivered and self.head and not self.head.final_verdict and not self.remarks_due
+        return "waiting" if is_waiting else "working"
 
     def apply(self, event: e.Event) -> None:
         self.events.append(event)
         self._apply_to_calls(event)
+        self._apply_to_people(event)
         self._apply_to_work(event)
         if self.head:
             self._apply_to_head(event, self.head)
@@ -121,8 +158,51 @@ class Run:
                 self.calls[event.number].cost_usd, self.calls[event.number].ended_at = event.cost_usd, event.at
             case e.Stopping():
                 self.results = {key: result for key, result in self.results.items() if result.answer is not None}
-            case e.Assigned() | e.AttemptRejected() | e.Implemented() | e.QuestionAsked() | e.Reviewed():
+            case _ if isinstance(event, _USES_A_RESULT):
                 self.step += 1
+
+    def _apply_to_people(self, event: e.Event) -> None:
+        unit, planning = self.unit, self.unit.planning
+        match event:
+            case e.Planned():
+                planning.plan, planning.critique, planning.drafts = event.plan, None, planning.drafts + 1
+            case e.Critiqued():
+                planning.critique = event.critique
+            case e.PlanAccepted():
+                planning.is_owed = False
+                if unit.work:
+                    unit.instruct("The plan has changed. Bring the branch in line with it.", self.head)
+            case e.Heard():
+                self.inbox |= {remark.id: remark for remark in event.remarks}
+                self.heard |= self.inbox.keys()
+                self.has_news_since_stop = True
+            case e.Answered():
+                del self.inbox[event.remark]
+            case e.Instructed():
+                self._instruct(event.text, changes_plan=event.changes_plan)
+            case e.Approved():
+                unit.task, unit.cap = None, None
+            case e.TicketEdited():
+                self.edit, self.latest_digest = event, event.ticket.digest
+            case e.EditSettled() if self.edit:
+                if event.is_accepted:
+                    self._change_ticket(self.edit.ticket)
+                self.edit = None
+
+    def _instruct(self, text: str, *, changes_plan: bool = False) -> None:
+        if self.unit.planning.is_owed or changes_plan:
+            self.unit.planning.start_again(text)
+        else:
+            self.unit.instruct(text, self.head)
+        if self.head:
+            self.head.approved_by = None
+        if not self.is_ending:
+            self.stopping = self.stopped = None
+
+    def _change_ticket(self, ticket: Ticket) -> None:
+        if ticket.digest != self.ticket.digest and self.calls:
+            self._instruct("The ticket was edited. Bring the work in line with its new text.")
+        self.ticket = ticket
 
     def _apply_to_work(self, event: e.Event) -> None:
         unit = self.unit
@@ -168,7 +248,7 @@ class Run:
         head.review = None
         if not head.final_verdict:
             head.waiting_since = event.at
-        elif not head.final_verdict.passes and unit.work:
+        elif not head.final_verdict.passes and unit.work and unit.last_task and unit.last_task.kind != "feedback":
             head.is_red_disowned = True
             head.flaky = unit.work.flaky_among(head.final_verdict.failed)
 
@@ -180,6 +260,14 @@ class Run:
                     self.had_ci = self.had_ci or head.commit
                 if verdict.passes and head.review and head.review.passes and not head.is_reviewed_after_pass:
                     head.review = None
+            case e.ConflictFound():
+                reason = f"the pull request conflicts with {self.base}"
+                head.verdict = Verdict(commit=head.commit, status="unfinished", cause="conflict", reason=reason)
+                head.approved_by = None
+            case e.Approved() if event.commit == head.commit:
+                head.approved_by = event.by
+            case e.MergeAsked():
+                head.is_merge_asked = True
             case e.RerunAsked():
                 head.reruns.append(event)
                 if not event.refusal:
@@ -199,12 +287,14 @@ class Run:
         match event:
             case e.Resumed():
                 self._resume(event)
-            case e.HeadMoved() | e.Assigned():
+            case e.CapReached():
                 self.parked, self.is_ready = None, False
+            case _ if isinstance(event, _MOVES_ON):
+                self.parked, self.shown, self.is_ready = None, None, False
             case e.BecameReady():
                 self.is_ready, self.kept_workspace = True, event.kept_workspace
             case e.Parked():
-                self.parked, self.kept_workspace = event, event.kept_workspace
+                self.parked, self.shown, self.kept_workspace = event, event, event.kept_workspace
             case e.Paused():
                 self.pause = event.pause
             case e.Unpaused():
@@ -212,7 +302,7 @@ class Run:
             case e.Stopping() if not self.is_ending:
                 self.stopping, self.stopped = event, None
             case e.Stopped():
-                self.stopped, self.kept_workspace = event, event.kept_workspace
+                self.stopped, self.kept_workspace, self.has_news_since_stop = event, event.kept_workspace, False
 
     def _resume(self, event: e.Resumed) -> None:
         if self.is_ending:
@@ -227,8 +317,11 @@ class Run:
             unit.rejections = []
         if event.passes_gate and unit.cap:
             unit.cap, unit.allowances = None, unit.allowances + 1
-        if event.passes_gate and self.parked and self.parked.gate == "revisions":
+        gate = self.shown.gate if self.shown and event.passes_gate else None
+        if gate == "revisions":
             unit.revisions = min(0, event.settings.build.max_revisions - 1)
+        if gate == "ticket":
+            self.edit, self.shown = None, None
         if event.released:
             self.released, unit.is_undelivered = (*self.released, *event.released), True
         self.settings, self.flags = event.settings, event.flags

@@ -78,3 +78,29 @@ class Settings(Section):
     ci: CiSettings = Field(default_factory=CiSettings)
     review: ReviewSettings = Field(default_factory=ReviewSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings, json_schema_extra=USER_ONLY)
+
+
+class ServedRepository(Section):
+    repo: str
+    checkout: str | None = None
+    agents: int | None = Field(None, ge=1)
+
+
+class ServeSettings(Section):
+    repos: tuple[
+        Annotated[ServedRepository, BeforeValidator(lambda one: {"repo": one} if isinstance(one, str) else one)], ...
+    ] = ()
+    label: str = Field("undraft", min_length=1)
+    agents: int = Field(2, ge=1)
+    agents_per_repo: int | None = Field(None, ge=1)
+
+
+class NotifySettings(Section):
+    urls: tuple[str, ...] = ()
+
+
+class UserSettings(Settings):
+    """Also what belongs to no one run. These are never journaled: a notification's URL is a secret."""
+
+    serve: ServeSettings = Field(default_factory=ServeSettings, json_schema_extra=USER_ONLY)
+    notify: NotifySettings = Field(default_factory=NotifySettings, json_schema_extra=USER_ONLY)

@@ -42,11 +42,13 @@ class Ticket(Record):
     text: str
     number: int | None = None
     url: str | None = None
-    edited_at: float | None = None
+    digest: str
+    """Of the text that its author can edit, which leaves out comments."""
 
     @classmethod
     def from_issue(cls, repository: str, issue: Issue) -> Self:
         parts = [f"# {issue.title}", visible(issue.body)]
+        digest = _digest("\n".join(parts))
         parts += [
             f"## Comment by {comment.author.login}\n\n{visible(comment.body)}"
             for comment in issue.comments
@@ -60,7 +62,7 @@ class Ticket(Record):
             text=_within_limit(name, "\n\n".join(filter(None, parts))),
             number=issue.number,
             url=issue.url,
-            edited_at=issue.edited_at,
+            digest=digest,
         )
 
     @classmethod
@@ -68,13 +70,12 @@ class Ticket(Record):
         text = visible(_within_limit(name, markdown))
         if not text:
             raise InputError(f"{name} is empty. Write in it what should change.")
-        return cls(name=name, slug=slugify(stem), title=_title(text), text=text)
+        return cls(name=name, slug=slugify(stem), title=_title(text), text=text, digest=_digest(text))
 
     @classmethod
     def from_message(cls, message: str) -> Self:
         ticket = cls.from_markdown("The message", "", message)
-        digest = hashlib.sha256(ticket.text.encode()).hexdigest()[:6]
-        slug = f"{slugify(ticket.title)[:32].strip('-.')}-{digest}"
+        slug = f"{slugify(ticket.title)[:32].strip('-.')}-{ticket.digest[:6]}"
         return ticket.model_copy(update={"name": slug, "slug": slug})
 
     def branches(self) -> Iterator[str]:
@@ -112,6 +113,10 @@ def _title(text: str) -> str:
     first_line = named[1] if named else (body.strip() or text).split("\n", 1)[0]
     title = " ".join(re.sub(r"^#+\s*|\s+#+\s*$", "", first_line[:1000]).split()) or "Untitled ticket"
     return title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1] + "…"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _within_limit(name: str, text: str) -> str:

@@ -1,7 +1,8 @@
 """One line for each event that a person would want to read about."""
 
 from undraft.rules import events as e
-from undraft.rules.report import one_line, spell_task, spell_time, spell_verdict
+from undraft.rules.report import spell_pause, spell_task, spell_verdict
+from undraft.rules.review.text import one_line
 
 
 def describe(event: e.Event) -> str | None:
@@ -10,10 +11,26 @@ def describe(event: e.Event) -> str | None:
             return f"Started on {event.branch}, from {event.base}"
         case e.Resumed():
             return "Resumed"
+        case e.Planned():
+            return f"Planned: {one_line(event.plan.plan)}"
+        case e.Critiqued(critique=critique):
+            return "The critic accepts" if critique.accepts else f"The critic: {one_line('; '.join(critique.objections))}"
+        case e.PlanAccepted():
+            return f"The plan is accepted by {event.by}"
+        case e.Heard():
+            return "; ".join(one_line(f"{said.by} ({said.kind}) {said.text}", 120) for said in event.remarks[:5])
+        case e.Answered():
+            return f"Answered: {one_line(event.answer)}"
+        case e.TicketEdited():
+            return f"{event.by} edited the ticket"
+        case e.ConflictFound():
+            return "The pull request now conflicts with its base"
+        case e.MergeAsked():
+            return f"Merging {event.commit[:7]}"
         case e.Assigned():
             return f"Back to the implementer: {spell_task(event.task)}"
         case e.CallStarted():
-            return f"Call {event.number}: {event.agent} starts to {event.role}"
+            return f"Call {event.number}: {event.role}, by {event.agent}"
         case e.CallFinished() if event.result.answer is None:
             return f"Call {event.number} gave no answer: {event.result.reason}"
         case e.CallInterrupted():
@@ -46,7 +63,7 @@ def describe(event: e.Event) -> str | None:
         case e.Parked():
             return f"Needs you: {one_line(event.reason)}"
         case e.Paused():
-            return f"Paused until {spell_time(event.pause.until)}: {event.pause.reason}"
+            return f"Paused: {spell_pause(event.pause)}"
         case e.Stopping():
             return f"Stopping: {one_line(event.reason)}"
     return None

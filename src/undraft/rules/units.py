@@ -7,6 +7,7 @@ from undraft.rules.answers import FindingAnswer, Work
 from undraft.rules.calls import CallResult, Session
 from undraft.rules.ci.verdict import FailedCheck, Verdict
 from undraft.rules.events import CallStarted, RerunAsked, Task
+from undraft.rules.plans import Planning
 from undraft.rules.review.outcome import ReviewOutcome
 
 
@@ -51,6 +52,9 @@ class Unit:
 
     task: Task | None = field(default_factory=lambda: Task(kind="ticket"))
     """What the implementer still owes."""
+    planning: Planning = field(default_factory=Planning)
+    instructions: list[str] = field(default_factory=list)
+    """All that people asked for beyond the ticket. Reviewers judge the change against these too."""
     last_task: Task | None = None
     task_began_on: str | None = None
     """The head when the task was assigned. Work that a failed attempt pushed since still counts as a change."""
@@ -69,13 +73,24 @@ class Unit:
     """How many times the ticket's budget may be spent. A resume at the cap adds one."""
     cap: str | None = None
 
+    def instruct(self, text: str, head: "Head | None") -> None:
+        """A person's word starts a fresh allowance, and replaces a task that nobody asked for and nobody has begun."""
+        if self.question:
+            text = f"You asked: {self.question}\n\nThe answer: {text}"
+        if not self.task or (self.task.kind == "ci" and not self.question):
+            self.task, self.task_began_on = Task(kind="feedback"), head and head.commit
+        self.task = self.task.model_copy(update={"instructions": (*self.task.instructions, text)})
+        self.instructions.append(text)
+        self.question, self.rejections, self.revisions = None, [], 0
+
 
 @dataclass
 class Head:
     """The branch's newest commit. A new head starts with nothing known, which is how it voids the old one."""
 
     commit: str
-    waiting_since: float
+    seen_at: float
+    waiting_since: float = field(init=False)
     verdict: Verdict | None = None
     is_red_disowned: bool = False
     """The implementer saw this failure and changed nothing."""
@@ -88,6 +103,11 @@ class Head:
     """We took the pull request out of draft for this commit, for good or provisionally."""
     left_draft_at: float | None = None
     """When we did so provisionally."""
+    approved_by: str | None = None
+    is_merge_asked: bool = False
+
+    def __post_init__(self) -> None:
+        self.waiting_since = self.seen_at
 
     @property
     def final_verdict(self) -> Verdict | None:

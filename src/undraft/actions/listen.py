@@ -1,0 +1,78 @@
+"""Acting on what people said. Each remark gets one answer, which is posted before it is journaled."""
+
+from contextlib import suppress
+
+from undraft.actions.consult import NoAnswerError, consult
+from undraft.actions.context import Context
+from undraft.prompts import render
+from undraft.rules import events as e
+from undraft.rules.commands import carry_out
+from undraft.rules.errors import InputError, RefusedError
+from undraft.rules.remarks import Handling, Remark, Triage
+from undraft.rules.report import reason, shown_at_gate
+from undraft.rules.review.text import clip, defuse
+
+_COMMENTS_PER_CALL = 30
+
+
+async def obey(context: Context) -> None:
+    remark = context.run.remarks_due[0]
+    try:
+        event, answer = carry_out(context.run, remark)
+    except InputError as refusal:
+        return context.journal.append(await _answer(context, remark, str(refusal)))
+    return context.journal.append(await _answer(context, remark, answer), event)
+
+
+async def triage(context: Context) -> None:
+    run = context.run
+    comments = [remark for remark in run.remarks_due if remark.kind == "comment"][:_COMMENTS_PER_CALL]
+    prompt = render(
+        "triage",
+        ticket=run.ticket.text,
+        standing=shown_at_gate(run) or (run.parked.reason if run.parked else reason(run)),
+        summary=run.unit.work and run.unit.work.summary,
+        has_plan=bool(run.unit.planning.plan),
+        comments=comments,
+    )
+    handlings: dict[int, Handling] = {}
+    with suppress(NoAnswerError):
+        answer = await consult(context, "triage", f"{comments[0].id}-{len(comments)}", prompt, Triage)
+        handlings = {handling.comment: handling for handling in answer.comments}
+
+    events: list[e.Event] = []
+    for number, remark in enumerate(comments, 1):
+        # A comment that triage passed over goes to the implementer as it is, rather than being lost.
+        handling = handlings.get(number) or Handling(comment=number, action="instruct")
+        events.append(await _answer(context, remark, _acknowledgement(handling)))
+        if handling.action in ("instruct", "replan"):
+            changes_plan = handling.action == "replan" and bool(run.unit.planning.plan)
+            events.append(e.Instructed(by=remark.by, text=_instruction(remark, handling), changes_plan=changes_plan))
+    context.journal.append(*events)
+
+
+def _acknowledgement(handling: Handling) -> str:
+    match handling.action:
+        case "instruct":
+            return f"Working on it. {handling.text}".strip()
+        case "replan":
+            return f"Planning again. {handling.text}".strip()
+    return handling.text or "Noted. Nothing needs to change."
+
+
+def _instruction(remark: Remark, handling: Handling) -> str:
+    """The person's own words always go along, since a summary can lose what they meant."""
+    thread = remark.thread
+    place = f" on {thread.path}{f', line {thread.line}' if thread.line else ''}" if thread else ""
+    return "\n\n".join(filter(None, [f"{remark.by} wrote{place}:", remark.text, handling.text and f"In short: {handling.text}"]))
+
+
+async def _answer(context: Context, remark: Remark, answer: str) -> e.Answered:
+    key, body = f"answer-{remark.id}", defuse(clip(answer, 8000))
+    # A deleted thread or a locked conversation takes no answer, and the remark still counts.
+    with suppress(RefusedError):
+        if remark.number and remark.thread:
+            await context.forge.reply(remark.number, remark.thread, key, body)
+        elif remark.number:
+            await context.forge.comment(remark.number, key, f"[To {remark.by}]({remark.url}): {body}")
+    return e.Answered(remark=remark.id, answer=answer)

@@ -1,0 +1,47 @@
+"""What a person's command does to a run, and what they are told."""
+
+from undraft.rules import events as e
+from undraft.rules.errors import InputError
+from undraft.rules.remarks import Remark
+from undraft.rules.run import Run
+
+_USAGE = "`/undraft approve`, `/undraft reply TEXT`, `/undraft resume` and `/undraft cancel`"
+
+
+def carry_out(run: Run, remark: Remark) -> tuple[e.Event, str]:
+    """Raises `InputError`, with the answer, when the command does not apply."""
+    match remark.kind:
+        case "approve":
+            return _approve(run, remark)
+        case "reply" if remark.text.strip():
+            instructed = e.Instructed(by=remark.by, text=remark.text)
+            return instructed, "It is planned again." if run.unit.planning.is_owed else "The implementer gets this."
+        case "reply":
+            raise InputError("The reply is empty. Write your answer after the word `reply`.")
+        case "resume":
+            return e.Resumed(settings=run.settings, flags=run.flags, passes_gate=True), "Resuming."
+    raise InputError(f"That is not a command. The commands are {_USAGE}.")
+
+
+def _approve(run: Run, remark: Remark) -> tuple[e.Event, str]:
+    gate, head, task = run.shown and run.shown.gate, run.head, run.unit.task
+    if run.stopping:
+        raise InputError("The run has failed, so there is nothing to approve. Resume it first.")
+    if gate == "ticket" and not remark.commit:
+        return e.EditSettled(by=remark.by, is_accepted=True), "The edited ticket is accepted."
+    if gate == "plan" and not remark.commit:
+        return e.PlanAccepted(by=remark.by), "The plan is approved, with its recommended answers."
+    if gate == "question":
+        raise InputError("The run waits for an answer to its question, not for an approval. Give one with `reply`.")
+    if not head or run.edit or run.unit.planning.is_owed:
+        raise InputError("There is nothing to approve yet.")
+
+    now_at = f"the head is now {head.commit[:7]}"
+    if remark.commit and not head.commit.startswith(remark.commit):
+        raise InputError(f"That approval was for {remark.commit[:7]}, but {now_at}. Approve again once you have seen it.")
+    # The forge gives times in whole seconds.
+    if not remark.commit and remark.at < int(head.seen_at):
+        raise InputError(f"The branch moved around the time of that approval; {now_at}. Approve again if you mean it.")
+    if run.unit.is_undelivered or run.has_unpushed_work or (task and task.instructions):
+        raise InputError("More changes are on their way. Approve again once you have seen them.")
+    return e.Approved(by=remark.by, commit=head.commit), f"{head.commit[:7]} is approved."
