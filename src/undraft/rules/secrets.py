@@ -68,6 +68,9 @@ class Scrubber:
             # Replaced, not changed in place: another thread may be scrubbing.
             self._held |= frozenset(_spellings(secret))
 
+    def update(self, other: "Scrubber") -> None:
+        self._held |= other._held
+
     def find(self, text: str) -> Iterator[tuple[str, int, int]]:
         """The kind, start and end of each secret in the text. They may overlap."""
         for secret in self._held:

@@ -83,3 +83,44 @@ def remove(path: Path) -> None:
         for child in list(path.iterdir()):
             remove(child)
         path.rmdir()
+
+
+def mirror_file(source: Path, top: Path, name: str) -> None:
+    """Give `top` the same file as `source` has, or none."""
+    if (source / name).exists():
+        write(top, name, source / name)
+    else:
+        remove(top / name)
+
+
+def remove_irregular(top: Path, folder: str) -> None:
+    """Delete the links, pipes and sockets below `folder`, which git would follow or wait on."""
+    for entry in list(os.scandir(make_folder(top, folder))):
+        if entry.is_dir(follow_symlinks=False):
+            remove_irregular(top, f"{folder}/{entry.name}")
+        elif not entry.is_file(follow_symlinks=False):
+            Path(entry.path).unlink()
+
+
+def replace(top: Path, name: str, content: bytes | None, *, drafts: Path) -> None:
+    """Write or delete a file of a working tree. Its draft is made elsewhere, where no commit can pick it up."""
+    if content is None:
+        if is_plain(top, name) or is_plain(top, name, stat.S_IFLNK):
+            (top / name).unlink()
+        return
+    draft = drafts / "draft.lock"
+    draft.write_bytes(content)
+    if is_plain(top, name):
+        shutil.copymode(top / name, draft)
+    if is_folder(top, name):
+        remove(top / name)
+    draft.replace(make_folder(top, str(Path(name).parent)) / Path(name).name)
+
+
+def read_inside(top: Path, name: str) -> bytes | None:
+    """A file's content, through links only while they stay below `top`."""
+    try:
+        inside = (top / name).resolve().relative_to(top.resolve()).as_posix()
+    except (ValueError, RuntimeError, OSError):
+        return None
+    return (top / inside).read_bytes() if is_plain(top, inside) else None

@@ -3,7 +3,9 @@
 import asyncio
 import base64
 import fcntl
+import io
 import os
+import shutil
 import signal
 import tempfile
 from collections.abc import AsyncIterator, Mapping
@@ -41,10 +43,11 @@ _held_locks: ContextVar[tuple[IO[bytes], ...]] = ContextVar("held_locks", defaul
 
 Environment = Mapping[str, str | None]
 """Variables to add. None removes one."""
+Input = bytes | IO[bytes] | None
 
 
 class GitError(UndraftError):
-    def __init__(self, message: str, *, code: int = 1, output: str = "") -> None:
+    def __init__(self, message: str, *, code: int = 1, output: bytes = b"") -> None:
         super().__init__(message)
         self.code = code
         self.output = output
@@ -89,7 +92,7 @@ def users_settings() -> Environment:
     return {name: os.environ.get(name) for name in names}
 
 
-async def git(*args: str, cwd: Path, env: Environment | None = None, input: bytes | None = None) -> str:
+async def git(*args: str, cwd: Path, env: Environment | None = None, input: Input = None) -> str:
     """What git printed, stripped. Bytes that are not UTF-8 become U+FFFD, so that the text can be stored and sent."""
     return (await git_bytes(*args, cwd=cwd, env=env, input=input)).decode(errors="replace").strip()
 
@@ -101,24 +104,24 @@ async def git_or_none(*args: str, cwd: Path, env: Environment | None = None) -> 
         return None
 
 
-async def git_bytes(*args: str, cwd: Path, env: Environment | None = None, input: bytes | None = None) -> bytes:
+async def git_bytes(*args: str, cwd: Path, env: Environment | None = None, input: Input = None) -> bytes:
     output = b""
     try:
         async with git_stream(*args, cwd=cwd, env=env, input=input) as stream:
             output = await stream.read()
     except GitError as error:
-        error.output = output.decode(errors="replace")
+        error.output = output
         raise
     return output
 
 
 @asynccontextmanager
 async def git_stream(
-    *args: str, cwd: Path, env: Environment | None = None, input: bytes | None = None
+    *args: str, cwd: Path, env: Environment | None = None, input: Input = None
 ) -> AsyncIterator[asyncio.StreamReader]:
     """Git's output, to be read to its end. Leaving on an error or a cancellation ends git and its helpers."""
     with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
-        stdin.write(input or b"")
+        shutil.copyfileobj(io.BytesIO(input or b"") if isinstance(input, bytes | None) else input, stdin)
         stdin.seek(0)
         process = await _start(args, cwd, env or {}, stdin, stderr)
         assert process.stdout
@@ -156,7 +159,7 @@ async def _start(
             start_new_session=True,
         )
     except FileNotFoundError:
-        raise InputError("git is not on PATH. Install git 2.35 or later.") from None
+        raise InputError("git is not on PATH. Install git 2.38 or later.") from None
 
 
 @asynccontextmanager

@@ -1,0 +1,41 @@
+"""The files that `build.copy` brings from the user's checkout."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from undraft.rules.errors import InputError
+from undraft.rules.secrets import secrets_in_file
+
+_LARGEST_SETTINGS_FILE = 1 << 18
+# Caches that tools drop into any tree, and that people tend to ignore in their own git settings, which we do not read.
+_LITTER = ("__pycache__/", ".DS_Store", "*.egg-info/", "node_modules/")
+
+
+def matching(checkout: Path, patterns: Sequence[str]) -> Iterator[str]:
+    """The files that the patterns name, a folder standing for all below it."""
+    for pattern in patterns:
+        if Path(pattern).is_absolute() or ".." in Path(pattern).parts or not Path(pattern).parts:
+            raise InputError(f"build.copy names {pattern!r}. Give a path or pattern inside the repository.")
+        try:
+            matches = [checkout / pattern] if (checkout / pattern).exists() else sorted(checkout.glob(pattern))
+        except ValueError as error:
+            raise InputError(f"build.copy names {pattern!r}: {error}") from None
+        for match in matches:
+            for path in sorted(match.rglob("*")) if match.is_dir() else [match]:
+                name = path.relative_to(checkout)
+                if path.is_file() and ".git" not in name.parts:
+                    yield name.as_posix()
+
+
+def secrets_of(file: Path) -> list[str]:
+    if file.stat().st_size > _LARGEST_SETTINGS_FILE:
+        return []
+    content = file.read_bytes()
+    is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return secrets_in_file(content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace"))
+
+
+def ignore_rules(copied: Sequence[str]) -> str:
+    exact = ["/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?") for path in copied]
+    return "".join(f"{rule}\n" for rule in (*_LITTER, *exact))
