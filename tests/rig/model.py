@@ -1,40 +1,48 @@
 """A scripted model on loopback, which the real `claude` and `codex` programs talk to.
 
 A script is a function from a `Request` to the steps of that agent call. Each time the program asks the model, the
-script runs again and the next step is played; after the last step, the last one is repeated. So that a script can keep
-state, `request.step == 0` marks the start of a call. Calls from both vendors may run at once.
+script runs again and the next step is played; after the last step, the last one is repeated. Calls from both vendors
+may run at once. To run the installed `undraft` with real agents:
 
-    def script(request: Request) -> list[Step]:
-        if "review" in request.prompt.lower():
-            return [Answer({"findings": []})]
-        return [Shell("echo fixed > a.txt"), Answer({"status": "done", "summary": "Fixed"})]
+    script = by_role(
+        # One list of steps for each call in turn; the last is repeated. A script may stand in place of the lists.
+        implement=[[Shell("echo wrong > a.txt"), DONE], [Shell("echo right > a.txt"), DONE]],
+        review=[[Read("a.txt"), NO_FINDINGS]],
+    )
+    with loopback_only(), ModelServer(script) as model:   # start every other server inside, too
+        env = model.environment(tmp_path / "home")        # HOME, PATH and made-up keys; built from nothing
+        subprocess.run([undraft, "run", "ticket.md", "--agent", "codex"], env=env | {"UNDRAFT_HOME": ...})
+        assert [call.role for call in model.calls] == ["implement", "review", "review"]
 
-    with ModelServer(script) as model:
-        env = model.environment(tmp_path / "home")   # all that undraft, claude or codex need; built from nothing
-        ...
-        assert model.calls[0].vendor == "claude"
+Undraft's config.toml needs nothing. `name = "claude"` under `[agent]` does what `--agent` does, and
+`panel = [{ lens = "adversarial", agent = "claude" }, { lens = "edge-case", agent = "codex" }]` under `[review]` mixes
+vendors. The `model` fixture of this module is such a server, inside `loopback_only`: set its `script`.
 
-Steps: `Shell(command)`, `Tool(name, input)` (an MCP tool is `mcp__SERVER__TOOL`), `Answer(json)`, `Prose(text)`,
-`Unauthorized()`, `UsageLimit(resets_at)`, `Overloaded()`, `Refuse(status, ...)` and `Hang()`. Reviewers on Claude Code
-have no shell: give them `Tool("Read", ...)`. A script is not told the role, so it looks at `request.prompt` or
-`request.schema`. `model.requests` holds every request and `model.calls` the first of each call.
-`model.tokens` is the usage that each reply reports.
+Steps: `Shell(command)`, `Read(path)`, `Tool(name, input)` (an MCP tool is `mcp__SERVER__TOOL`), `Answer(json)`,
+`Prose(text)`, `Unauthorized()`, `UsageLimit(resets_at)`, `Overloaded()`, `Refuse(status, ...)` and `Hang()`. Reviewers
+have no shell, and only reviewers have `Read` on Codex. A script can look at `request.role`, `.vendor`, `.prompt` and
+`.results`. `model.requests` holds every request and `model.calls` the first of each call. `model.tokens` is the usage
+that each reply reports; on Claude Code the default costs $0.006.
 """
 
 import json
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Self
 
+import pytest
+
+from tests.rig.model_network import loopback_only
 from tests.rig.model_steps import (
     Answer,
     Hang,
     Overloaded,
     Prose,
+    Read,
     Refuse,
     Request,
     Shell,
@@ -44,15 +52,17 @@ from tests.rig.model_steps import (
     UsageLimit,
 )
 from tests.rig.model_wire import VENDORS, Reply
+from tests.rig.programs import program
 
 __all__ = [
-    *("Answer", "Hang", "Overloaded", "Prose", "Refuse", "Shell", "Tool", "Unauthorized", "UsageLimit"),
-    *("KEY", "ModelServer", "Request", "Script", "Step"),
+    *("Answer", "Hang", "Overloaded", "Prose", "Read", "Refuse", "Shell", "Tool", "Unauthorized", "UsageLimit"),
+    *("DONE", "KEY", "NO_FINDINGS", "ModelServer", "Request", "Script", "Step", "by_role", "loopback_only", "model"),
 ]
 
 Script = Callable[[Request], Sequence[Step]]
 KEY = "made-up-model-key-0123456789"
-_PROGRAMS = Path(__file__).parents[2] / ".tools/node_modules/.bin"
+DONE = Answer({"status": "done", "summary": "Did what the ticket asks."})
+NO_FINDINGS = Answer({"findings": []})
 _CODEX_CONFIG = """\
 model = "scripted"
 model_provider = "scripted"
@@ -69,6 +79,29 @@ wire_api = "responses"
 request_max_retries = 0
 stream_max_retries = 0
 """
+
+
+def by_role(**roles: Script | Sequence[Sequence[Step]]) -> Script:
+    """Reviews find nothing unless `review` is given."""
+    plans = {"review": [[NO_FINDINGS]]} | roles
+    turns: dict[str, dict[tuple[str, int], int]] = {role: {} for role in plans}
+    lock = threading.Lock()
+
+    def script(request: Request) -> Sequence[Step]:
+        plan, seen = plans[request.role], turns[request.role]
+        if callable(plan):
+            return plan(request)
+        with lock:
+            turn = seen.setdefault((request.session, len(request.prompts)), len(seen))
+        return plan[min(turn, len(plan) - 1)]
+
+    return script
+
+
+@pytest.fixture
+def model() -> Iterator["ModelServer"]:
+    with loopback_only(), ModelServer() as server:
+        yield server
 
 
 class ModelServer:
@@ -93,13 +126,16 @@ class ModelServer:
         (home / ".codex/config.toml").write_text(_CODEX_CONFIG.format(url=self.url))
         return {
             "HOME": str(home),
-            "PATH": f"{_PROGRAMS}{os.pathsep}{os.environ['PATH']}",
+            "PATH": os.pathsep.join([str(program("claude").parent), str(program("codex").parent), *os.get_exec_path()]),
             "LANG": "C.UTF-8",
             "ANTHROPIC_BASE_URL": self.url,
             "ANTHROPIC_API_KEY": KEY,
             "OPENAI_API_KEY": KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_MAX_RETRIES": "0",
+            # This server refuses to be a proxy, so nothing leaves even where no network namespace can be made.
+            "HTTPS_PROXY": self.url,
+            "NO_PROXY": "127.0.0.1,localhost",
         }
 
     def __enter__(self) -> Self:

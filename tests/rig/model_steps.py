@@ -17,11 +17,20 @@ class Request:
     schema: dict[str, Any] | None
     tools: list[str]
     key: str
+    session: str
     body: dict[str, Any] = field(repr=False)
 
     @property
     def prompt(self) -> str:
         return self.prompts[-1]
+
+    @property
+    def role(self) -> str:
+        """The model is not told its role, so this goes by the answer that is asked for. A story is `implement`."""
+        fields = (self.schema or {}).get("properties", {})
+        if "findings" in fields:
+            return "judge" if "judge" in self.prompt.partition("\n")[0].lower() else "review"
+        return "implement" if "checks" in fields else (self.schema or {}).get("title", "other").lower()
 
     @property
     def text(self) -> str:
@@ -32,6 +41,11 @@ class Request:
 @dataclass(frozen=True)
 class Shell:
     command: str
+
+
+@dataclass(frozen=True)
+class Read:
+    path: str
 
 
 @dataclass(frozen=True)
@@ -82,4 +96,4 @@ class UsageLimit:
     """Seconds since the epoch."""
 
 
-Step = Shell | Tool | Answer | Prose | Hang | Refuse | UsageLimit
+Step = Shell | Read | Tool | Answer | Prose | Hang | Refuse | UsageLimit

@@ -5,7 +5,7 @@ import time
 import uuid
 from typing import Any, NamedTuple
 
-from tests.rig.model_steps import Answer, Prose, Refuse, Request, Shell, Step, Tool, UsageLimit
+from tests.rig.model_steps import Answer, Prose, Read, Refuse, Request, Shell, Step, Tool, UsageLimit
 
 Json = dict[str, Any]
 
@@ -56,7 +56,8 @@ class Messages:
                     step, results = 0, []
         tools = {tool["name"]: tool.get("input_schema") for tool in body.get("tools", ())}
         key = headers.get("x-api-key") or headers.get("authorization", "").removeprefix("Bearer ")
-        return Request("claude", prompts, step, results, tools.get("StructuredOutput"), list(tools), key, body)
+        schema, session = tools.get("StructuredOutput"), headers["x-claude-code-session-id"]
+        return Request("claude", prompts, step, results, schema, list(tools), key, session, body)
 
     def reply(self, request: Request, step: Step, tokens: tuple[int, int]) -> Reply:
         match step:
@@ -72,6 +73,8 @@ class Messages:
                 return _error(429, "rate_limit_error", "Usage limit reached", headers)
             case Shell(command):
                 step = Tool("Bash", {"command": command})
+            case Read(path):
+                step = Tool("Read", {"file_path": path})
             case Answer(value):
                 step = Tool("StructuredOutput", value)
         if isinstance(step, Tool):
@@ -111,7 +114,7 @@ class Responses:
         schema = (body.get("text") or {}).get("format", {}).get("schema")
         tools = [tool.get("name", tool["type"]) for tool in body.get("tools", ())]
         key = headers.get("authorization", "").removeprefix("Bearer ")
-        return Request("codex", prompts, step, results, schema, tools, key, body)
+        return Request("codex", prompts, step, results, schema, tools, key, body["prompt_cache_key"], body)
 
     def reply(self, request: Request, step: Step, tokens: tuple[int, int]) -> Reply:
         if request.schema and not self._is_strict(request.schema):
@@ -123,6 +126,8 @@ class Responses:
                 return _error(429, "usage_limit_reached", "Usage limit reached", plan_type="plus", resets_at=resets_at)
             case Shell(command):
                 step = Tool("exec_command", {"cmd": command, "yield_time_ms": 30_000})
+            case Read(path):
+                step = Tool("mcp__checkout__read_file", {"path": path})
             case Answer(value):
                 step = Prose(json.dumps(value))
         if isinstance(step, Tool):

@@ -47,6 +47,10 @@ class Agent(Protocol):
 
     report: Report
 
+    @property
+    def login(self) -> Path | None:
+        """The file in which the program keeps its tokens."""
+
     def __init__(self, call: AgentCall, max_usd: float | None) -> None: ...
 
     async def launch(self, program: str, schema_file: Path) -> Launch:

@@ -8,8 +8,10 @@ from pathlib import Path
 from undraft.agents.agent import AgentCall
 from undraft.agents.answers import InvalidAnswerError, checked_answer
 from undraft.agents.programs import AGENTS, choose_agent, find_program
+from undraft.agents.state import read_settings
 from undraft.rules.calls import CallResult, Session
 from undraft.rules.durations import spell_duration
+from undraft.rules.secrets import Scrubber, secrets_in_file
 from undraft.rules.settings import AgentName
 from undraft.workspace.environment import passed_through
 from undraft.workspace.log import Log
@@ -21,6 +23,7 @@ __all__ = ["AgentCall", "Ask", "Progress", "call_agent"]
 GRACE_SECONDS = 5
 _ACTIVITY_CHARACTERS = 120
 _ERROR_CHARACTERS = 300
+_LOGIN_CHARACTERS = 100_000
 _CANNOT_RUN = 127
 
 
@@ -38,7 +41,7 @@ async def call_agent(
     call: AgentCall,
     *,
     log: Path,
-    scrubber: Callable[[str], str],
+    scrubber: Scrubber,
     max_usd: float | None = None,
     on_progress: Callable[[Progress], bool | None] | None = None,
     grace: float = GRACE_SECONDS,
@@ -73,7 +76,7 @@ class _Attempt:
         name: AgentName,
         call: AgentCall,
         log: Log,
-        scrubber: Callable[[str], str],
+        scrubber: Scrubber,
         max_usd: float | None,
         on_progress: Callable[[Progress], bool | None] | None,
         grace: float,
@@ -98,6 +101,7 @@ class _Attempt:
             mounts=(*launch.mounts, Mount(schema_file.parent, schema_file.parent)),
             stdin=call.prompt,
         )
+        self._hold_login()
         try:
             code = await run_program(launch, confinement, self._listen, settings.timeout)
         except OSError as error:
@@ -105,8 +109,15 @@ class _Attempt:
                 raise
             self._log.write(str(error))
             code = _CANNOT_RUN
+        finally:
+            self._hold_login()
         self._agent.exited(code)
         return self._result(code)
+
+    def _hold_login(self) -> None:
+        """The agent can read its own login, and may have renewed it, so logs and pushes are searched for it."""
+        for secret in secrets_in_file(read_settings(self._agent.login, _LOGIN_CHARACTERS)) if self._agent.login else ():
+            self._scrubber.add(secret)
 
     def _listen(self, stream: int, lines: str) -> float | None:
         report = self._agent.report

@@ -36,6 +36,10 @@ class Claude(ClaudeEvents):
     def __init__(self, call: AgentCall, max_usd: float | None) -> None:
         super().__init__(call.session.cost_usd if call.session else 0)
         self._call, self._max_usd = call, max_usd
+        chosen = os.environ.get("CLAUDE_CONFIG_DIR")
+        self._folder = Path(chosen).absolute() if chosen else Path.home() / ".claude"
+        self._state_file = (self._folder if chosen else Path.home()) / ".claude.json"
+        self.login = self._folder / ".credentials.json"
 
     async def launch(self, program: str, schema_file: Path) -> Launch:
         call, settings = self._call, self._call.confinement.settings
@@ -60,7 +64,7 @@ class Claude(ClaudeEvents):
         return Launch(tuple(argv), variables(_CONNECTION) | keys | env, self._mounts())
 
     def _reading(self, handouts: Path) -> list[str]:
-        """A project's settings can name commands, so none is loaded. Its instructions go with them, and are put back."""
+        """A project's settings can name commands, so none is loaded. That drops its instructions, which we add."""
         arguments = ["--tools", _READING, "--setting-sources", "user", "--disable-slash-commands"]
         files = [self._call.confinement.tree / name for name in _INSTRUCTION_FILES]
         texts = dict.fromkeys(read_settings(file, _INSTRUCTION_CHARACTERS) for file in files if _is_plain(file))
@@ -81,9 +85,7 @@ class Claude(ClaudeEvents):
         return [*arguments, "--add-dir", str(handouts / "project")]
 
     def _mounts(self) -> tuple[Mount, ...]:
-        chosen = os.environ.get("CLAUDE_CONFIG_DIR")
-        folder = Path(chosen).absolute() if chosen else Path.home() / ".claude"
-        state_file = (folder if chosen else Path.home()) / ".claude.json"
+        folder, state_file = self._folder, self._state_file
         own = json_object(read_settings(folder / "settings.json"))
         env = {name: str(value) for name, value in _table(own, "env").items()}
         named = (*_KEYS, *self._call.confinement.settings.env)
@@ -94,8 +96,7 @@ class Claude(ClaudeEvents):
         state = _only(json_object(read_settings(state_file)), _KEPT_STATE)
         return state_mounts(
             self._call.confinement,
-            folder,
-            login=".credentials.json",
+            self.login,
             shown=("CLAUDE.md", "rules", "skills", "agents"),
             rewritten={folder / "settings.json": json.dumps(settings), state_file: json.dumps(state)},
         )

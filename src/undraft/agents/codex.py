@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shutil
+import sys
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,7 @@ from undraft.agents.state import read_settings, state_mounts, variables
 from undraft.rules.calls import Payer
 from undraft.rules.errors import InputError
 from undraft.rules.settings import AgentSettings
-from undraft.workspace.confine import Launch
+from undraft.workspace.confine import Launch, uses_bubblewrap
 from undraft.workspace.environment import FORGE_CREDENTIALS, minimal_environment
 
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
@@ -27,6 +29,8 @@ _KEPT_SETTINGS = re.compile(
     r"cli_auth_credentials_store|project_doc_\w+|web_search"
 )
 _ALWAYS = {
+    "approval_policy": "never",
+    "notify": [],
     "features.hooks": False,
     "features.apps": False,
     "features.plugins": False,
@@ -35,12 +39,21 @@ _ALWAYS = {
     # A login shell would reset PATH.
     "allow_login_shell": False,
 }
+_READING = {
+    "features.shell_tool": False,
+    "features.multi_agent": False,
+    "web_search": "disabled",
+    "developer_instructions": "You have no shell. Read the checkout with the tools of the MCP server `checkout`.",
+    "mcp_servers.checkout.required": True,
+}
+_PYTHON = Path(sys.executable).resolve()
 
 
 class Codex(CodexEvents):
     def __init__(self, call: AgentCall, max_usd: float | None) -> None:
         super().__init__()
         self._call = call
+        self.login = _folder() / "auth.json"
 
     async def launch(self, program: str, schema_file: Path) -> Launch:
         call, confinement = self._call, self._call.confinement
@@ -49,23 +62,31 @@ class Codex(CodexEvents):
         keys = await _account(program, confinement.settings, config).keys(confinement.settings)
         if keys and not _provider_key(config):
             keys = {"CODEX_API_KEY": next(iter(keys.values()))}  # `codex exec` reads no other.
-        options: dict[str, object] = {**_ALWAYS, "approval_policy": "never"}
+        options: dict[str, object] = dict(_ALWAYS)
+        if not uses_bubblewrap(confinement.settings):
+            # Here Codex reads the user's own file, and its MCP servers may hold forge credentials.
+            options |= {f"mcp_servers.{name}.enabled": False for name in config.get("mcp_servers", ())}
+        if confinement.read_only:
+            reader = shutil.copyfile(Path(__file__).with_name("reader.py"), schema_file.with_name("reader.py"))
+            server = {"command": str(_PYTHON), "args": ["-I", "-S", str(reader)], "enabled": True}
+            options |= _READING | {f"mcp_servers.checkout.{name}": value for name, value in server.items()}
         options["shell_environment_policy.exclude"] = [name for name in keys if name not in confinement.settings.env]
         argv = [program, "exec", "--json", "--skip-git-repo-check", "--output-schema", str(schema_file)]
         # Its own sandbox would keep an implementer from committing and from installing packages.
         argv += ["--sandbox", "read-only" if confinement.read_only else "danger-full-access"]
-        argv += [f"--config={name}={json.dumps(value)}" for name, value in options.items()]
+        argv += [f"--config={name}={json.dumps(value, ensure_ascii=False)}" for name, value in options.items()]
         argv += [f"--model={call.model}"] if call.model else []
         argv += ["resume", call.session.id] if call.session else []
         kept = {name: value for name, value in config.items() if _KEPT_SETTINGS.fullmatch(name)}
         mounts = state_mounts(
             confinement,
-            _folder(),
-            login="auth.json",
+            self.login,
             shown=("AGENTS.md",),
             rewritten={_folder() / "config.toml": tomlkit.dumps(kept)},
         )
-        return Launch((*argv, "-"), variables(_CONNECTION) | keys, mounts)
+        return Launch(
+            (*argv, "-"), variables(_CONNECTION) | keys, mounts, helpers=(_PYTHON,) if confinement.read_only else ()
+        )
 
     @staticmethod
     async def payer(program: str, settings: AgentSettings) -> Payer:

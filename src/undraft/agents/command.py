@@ -13,6 +13,8 @@ from undraft.workspace.confine import Launch
 
 
 class Command:
+    login = None
+
     def __init__(self, call: AgentCall, max_usd: float | None) -> None:
         self._call = call
         self.report = Report()

@@ -10,16 +10,17 @@ from undraft.workspace.sandboxes import Mount
 
 
 def state_mounts(
-    confinement: Confinement, folder: Path, *, login: str, shown: Iterable[str], rewritten: Mapping[Path, str]
+    confinement: Confinement, login: Path, *, shown: Iterable[str], rewritten: Mapping[Path, str]
 ) -> tuple[Mount, ...]:
-    """An empty folder of this run's own stands in for `folder`, so no other project's transcript is in sight.
+    """An empty folder of this run's own stands in for the login's, so no other project's transcript is in sight.
 
     The login is the real file, because a refreshed token must reach the user's other sessions. `shown` names more
     real entries, read-only. `rewritten` holds the text of settings files, less the secrets that they keep for hooks
     and MCP servers.
     """
-    mounts = [Mount(folder, confinement.private_folder(folder.name), writable=True)]
-    mounts.append(Mount(folder / login, folder / login, writable=True))
+    folder = login.parent
+    mounts = [Mount(folder, confinement.private_folder(f"state-{login.name}"), writable=True)]
+    mounts.append(Mount(login, login, writable=True))
     mounts += [Mount(folder / name, folder / name) for name in shown]
     for path, text in rewritten.items():
         copy = confinement.private_folder("settings") / path.name

@@ -4,7 +4,7 @@ _FIRST_LINES, _LAST_LINES = 10, 30
 
 
 def tool_output(text: str) -> str:
-    """Indented under its command. Only whole lines are left out, so the scrubber still knows the secrets in the rest."""
+    """Indented under its command. Only whole lines are left out, so the scrubber still knows the secrets."""
     lines = text.splitlines()
     if (left_out := len(lines) - _FIRST_LINES - _LAST_LINES) > 1 and "PRIVATE KEY" not in text:
         lines[_FIRST_LINES:-_LAST_LINES] = [f"[{left_out} lines left out]"]

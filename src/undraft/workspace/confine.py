@@ -52,6 +52,8 @@ class Launch:
     env: Mapping[str, str] = field(default_factory=dict)
     mounts: tuple[Mount, ...] = ()
     stdin: str = ""
+    helpers: tuple[Path, ...] = ()
+    """Programs that it will start, and that may not be on PATH."""
 
 
 def uses_bubblewrap(settings: AgentSettings) -> bool:
@@ -89,6 +91,7 @@ def _mounts(launch: Launch, confinement: Confinement, env: Mapping[str, str]) ->
     """Of two mounts at one place the later wins, and a deeper one wins over both."""
     tree, scratch = confinement.tree, confinement.scratch
     programs = [Path(word) for word in launch.argv if os.path.isabs(word) and os.path.isfile(word)]  # noqa: PTH113, PTH117
+    programs += launch.helpers
     wanted = [
         *toolchains([Path(folder) for folder in env["PATH"].split(os.pathsep)], programs, avoid=(tree, scratch)),
         *named_files(env),

@@ -21,7 +21,8 @@ _DRAIN_SECONDS = 0.2
 _PROBE_SECONDS = 30
 
 Listener = Callable[[int, str], float | None]
-"""Takes a stream's number and whole lines from it. A number in return ends the program in that many seconds."""
+"""Takes a stream's number and whole lines from it. A number in return ends the program in that many seconds,
+unless None is returned first."""
 
 
 async def run_program(launch: Launch, confinement: Confinement, listener: Listener, timeout: float) -> int | None:
@@ -144,9 +145,10 @@ class _Follower(asyncio.SubprocessProtocol):
             seconds = self._listener(fd, lines.decode(errors="replace"))
         except Exception as error:  # The loop would only log it; the caller must get it.
             self.error, seconds = self.error or error, 0
-        if self._grace:
-            self._grace.cancel()
         if seconds == 0:
             self.over.set()
-        elif seconds:
+        elif seconds is None and self._grace:
+            self._grace.cancel()
+            self._grace = None
+        elif seconds and not self._grace:
             self._grace = self._loop.call_later(seconds, self.over.set)
