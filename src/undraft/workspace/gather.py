@@ -82,7 +82,7 @@ async def commit(shadow: Shadow, work: Work, message: str) -> str:
 
 async def unnest(shadow: Shadow, head: str, known: str) -> str:
     """Replace each repository that the agent committed as a bare pointer with its files."""
-    fields = split_paths(await shadow.git_bytes("diff-tree", "-rz", "--diff-filter=AT", known, head, "--"))
+    fields = split_paths(await shadow.git_bytes("diff-tree", "-r", "-z", "--diff-filter=AT", known, head, "--"))
     added = [path for details, path in zip(fields[::2], fields[1::2], strict=True) if details.split()[1] == GITLINK]
     declared = re.findall(r"(?m)^\s*path\s*=\s*\"?(.*?)\"?\s*$", files.read_text(shadow.tree, ".gitmodules"))
     nested = [path for path in added if path not in declared and await shadow.files_of_nested_repository(path)]

@@ -167,4 +167,4 @@ async def is_ancestor(run: Callable[..., Awaitable[object]], a: str, b: str) -> 
 
 
 async def changed_paths(run: Callable[..., Awaitable[bytes]], a: str, b: str) -> list[str]:
-    return split_paths(await run("diff-tree", "-rz", "--name-only", "--end-of-options", a, b, "--"))
+    return split_paths(await run("diff-tree", "-r", "-z", "--name-only", "--end-of-options", a, b, "--"))

@@ -76,7 +76,7 @@ class Scanner:
 
     async def _new_versions(self, commits: list[str]) -> list[tuple[str, str]]:
         """Each path and entry that a commit has and none of its parents has."""
-        options = ("--stdin", "-rz", "-c", "--raw", "--root", "--no-commit-id", "--no-abbrev", "--no-renames")
+        options = ("--stdin", "-r", "-z", "-c", "--raw", "--root", "--no-commit-id", "--no-abbrev", "--no-renames")
         listed = "".join(f"{commit}\n" for commit in commits).encode()
         fields = split_paths(
             await self.shadow.git_bytes("diff-tree", *options, "--ignore-submodules=none", input=listed)
