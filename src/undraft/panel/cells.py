@@ -13,6 +13,7 @@ from undraft.prompts import render
 from undraft.rules.calls import CallResult, Role
 from undraft.rules.review.findings import Findings
 from undraft.rules.review.parts import split
+from undraft.rules.review.rounds import digest
 from undraft.rules.review.settle import MAX_NEW, apply_judgement, merge
 from undraft.rules.review.text import clip, one_line
 from undraft.rules.settings import Cell
@@ -68,7 +69,7 @@ class Panel:
         prompt = self._prompt("review", parts[number - 1], note, lens=self.lenses.by_name[cell.lens])
         name += f"-part{number}" if part else ""
         result = await self._call(name, "review", prompt, cell)
-        if result.outcome in ("invalid", "crashed", "timed_out"):
+        if result.outcome not in ("answered", "over_budget"):
             result = await self._call(f"{name}-retry", "review", prompt, cell)
         if result.answer is not None:
             return self._read(result)
@@ -110,8 +111,8 @@ class Panel:
         confinement = Confinement(request.settings.agent, self.tree, scratch, hidden=request.hidden, read_only=True)
         agent, model = (cell.agent, cell.model) if cell else (None, None)
         call = AgentCall(role, prompt, Findings, confinement, agent=agent, model=model)
-        # After a crash, an answer must not be replayed as one that had seen the ledger or the whole pull request.
-        key = f"{request.key}/{name}{'-story' if request.since else ''}{'-with-ledger' if self.memory else ''}"
+        # After a crash an answer is replayed only for the same question: an old judgement would drop new findings.
+        key = f"{request.key}/{digest(prompt, agent, model)}/{name}"
         async with self.slots:
             return await self.ask(key, call)
 

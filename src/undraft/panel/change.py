@@ -1,9 +1,9 @@
 """The change under review, diffed here because a forge refuses or cuts large diffs."""
 
-import asyncio
 from dataclasses import dataclass
 from functools import cached_property
 
+from undraft.panel.base import Base
 from undraft.rules.review.diff import FileDiff, parse_diff, subtract
 from undraft.rules.review.parts import MAX_FILES, MAX_PARTS, PART_SIZE, generated_patterns, split, why_left_out
 from undraft.rules.review.text import one_line
@@ -54,12 +54,10 @@ class Change:
         return f"{file.status} {one_line(name, 1000)} +{len(file.lines('+'))} -{len(file.lines('-'))}{remark}"
 
 
-async def read_change(mirror: Mirror, base_commit: str, commit: str, since: str | None) -> Change:
-    whole, attributes = await asyncio.gather(
-        read_patch(mirror, base_commit, commit, None), mirror.read_file(base_commit, ".gitattributes")
-    )
-    files = await read_patch(mirror, base_commit, commit, since) if since else whole
-    patterns = generated_patterns((attributes or b"").decode(errors="replace"))
+async def read_change(base: Base, commit: str, since: str | None) -> Change:
+    whole = await read_patch(base.mirror, base.commit, commit, None)
+    files = await read_patch(base.mirror, base.commit, commit, since) if since else whole
+    patterns = generated_patterns((await base.read(".gitattributes") or b"").decode("utf-8-sig", errors="replace"))
     return Change(files, whole, {file.path: why for file in files if (why := why_left_out(file, patterns))})
 
 

@@ -1,12 +1,11 @@
 """The files that reviewers see: the head's, except for those that instruct or configure an agent."""
 
 import asyncio
-import os
 import posixpath
+import re
 from pathlib import Path
 
-from undraft.workspace.git import split_paths
-from undraft.workspace.mirror import Mirror
+from undraft.panel.base import Base, beside
 
 _AGENT_NAMES = {
     *("agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md", "copilot-instructions.md"),
@@ -15,42 +14,63 @@ _AGENT_NAMES = {
     # These would hide files from an agent's search tools.
     *(".ignore", ".rgignore"),
 }
-_LINK = "120000"
-_MAX_LINK_HOPS = 5
+_IMPORT = re.compile(r"(?<![\w`])@([\w./-]*\w)")
+_COPY_PREFIX = ".base."
 
 
-async def prepare_checkout(mirror: Mirror, base_commit: str, commit: str, tree: Path) -> None:
+async def prepare_checkout(base: Base, commit: str, tree: Path) -> None:
     """The export turns every symlink into a plain file, so none leads outside."""
-    _, changed, listing = await asyncio.gather(
-        mirror.export(commit, tree),
-        mirror.changed_paths(base_commit, commit),
-        mirror.git_bytes("ls-tree", "-rz", base_commit),
-    )
-    modes = {entry.partition("\t")[2]: entry[:6] for entry in split_paths(listing)}
+    _, changed = await asyncio.gather(base.mirror.export(commit, tree), base.mirror.changed_paths(base.commit, commit))
     # An unchanged link counts too: CLAUDE.md is often one, and it should read as its target does on the base.
-    links = [path for path, mode in modes.items() if mode == _LINK]
-    stale = sorted(filter(_instructs_agents, {*changed, *links}))
+    stale = sorted(filter(_instructs_agents, {*changed, *filter(base.is_link, base.modes)}))
     for path in stale:
         if (tree / path).is_file():
             (tree / path).unlink()
     for path in stale:
-        content = await _read_through_links(mirror, base_commit, modes, path)
-        target = tree / path
-        # The head may have a file where the base has a folder, or the reverse.
-        if content is not None and not target.is_dir() and not any(parent.is_file() for parent in target.parents):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(content)
+        if (content := await base.read(path)) is not None:
+            _write(tree / path, content)
+    copied: set[str] = set()
+    for path in base.modes:
+        if path.lower().endswith(".md") and _instructs_agents(path) and (tree / path).is_file():
+            _write(tree / path, await _pin_imports(base, tree, path, (tree / path).read_bytes(), copied))
+
+
+async def _pin_imports(base: Base, tree: Path, path: str, content: bytes, copied: set[str]) -> bytes:
+    """`@docs/rules.md` makes that file an instruction too. It is pointed at a copy from the base, beside the head's."""
+    text = content.decode(errors="surrogateescape")
+    pinned = {}
+    for name in _IMPORT.findall(text):
+        target = beside(path, name)
+        if _is_inside(target) and not _instructs_agents(target) and (target in base.modes or _is_file(tree / target)):
+            pinned[name] = _copy_of(name)
+            if target not in copied:
+                copied.add(target)
+                original = await base.read(target) or b""
+                _write(tree / _copy_of(target), await _pin_imports(base, tree, target, original, copied))
+    return _IMPORT.sub(lambda found: f"@{pinned.get(found[1], found[1])}", text).encode(errors="surrogateescape")
+
+
+def _copy_of(path: str) -> str:
+    folder, name = posixpath.split(path)
+    return posixpath.join(folder, _COPY_PREFIX + name)
+
+
+def _is_file(path: Path) -> bool:
+    """A word after an `@` may be too long to be a file's name."""
+    return len(path.name.encode()) < 200 and path.is_file()
+
+
+def _is_inside(path: str) -> bool:
+    return not {"", ".."} & set(path.split("/"))
 
 
 def _instructs_agents(path: str) -> bool:
-    names = path.lower().split("/")  # Some file systems ignore case.
-    return ".." not in names and names[0] != "" and not _AGENT_NAMES.isdisjoint(names)
+    # Some file systems ignore case.
+    return not _AGENT_NAMES.isdisjoint(path.lower().split("/")) and _is_inside(path)
 
 
-async def _read_through_links(mirror: Mirror, commit: str, modes: dict[str, str], path: str) -> bytes | None:
-    for _ in range(_MAX_LINK_HOPS):
-        content = await mirror.read_file(commit, path) if path in modes else None
-        if content is None or modes[path] != _LINK:
-            return content
-        path = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(content)))
-    return None
+def _write(target: Path, content: bytes) -> None:
+    # The head may have a file where the base has a folder, or the reverse.
+    if not target.is_dir() and not any(parent.is_file() for parent in target.parents):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content)

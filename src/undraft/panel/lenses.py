@@ -3,10 +3,10 @@
 import asyncio
 from dataclasses import dataclass
 
+from undraft.panel.base import Base
 from undraft.prompts import render
 from undraft.rules.errors import InputError
 from undraft.rules.settings import Settings
-from undraft.workspace.mirror import Mirror
 
 _FOLDER = ".undraft/review"
 _LENSES = f"{_FOLDER}/lenses/"
@@ -20,16 +20,16 @@ class Lenses:
     house_rules: str
 
 
-async def load_lenses(settings: Settings, mirror: Mirror, base_commit: str) -> Lenses:
+async def load_lenses(settings: Settings, base: Base) -> Lenses:
     """Raises `InputError` if the panel names a lens that does not exist."""
-    paths = [path for path in await mirror.list_files(base_commit, _FOLDER) if path.endswith(".md")]
+    paths = [path for path in base.modes if path.startswith(f"{_FOLDER}/") and path.endswith(".md")]
     own = {path.removeprefix(_LENSES).removesuffix(".md"): path for path in paths if path.startswith(_LENSES)}
 
     async def read(path: str) -> str:
-        content = await mirror.read_file(base_commit, path) or b""
+        content = await base.read(path) or b""
         if len(content) > _SIZE_LIMIT:
             raise InputError(f"{path} goes into every review prompt, so shorten it to {_SIZE_LIMIT // 1000} KB.")
-        return content.decode("utf-8-sig", errors="replace").strip()
+        return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").strip()
 
     by_name = {}
     for name in dict.fromkeys(cell.lens for cell in settings.review.panel):

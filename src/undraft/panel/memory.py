@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from undraft.forges.forge import Forge
 from undraft.panel.change import Change, read_patch
+from undraft.panel.request import ReviewRequest
 from undraft.rules.errors import UndraftError
 from undraft.rules.pulls import PullRequest
 from undraft.rules.review.briefing import brief
@@ -56,10 +57,10 @@ async def read_ledger(forge: Forge, pull: PullRequest, timeout: float = LEDGER_T
         return Unknown(call, one_line(str(error)) or type(error).__name__)
 
 
-async def recall(ledger: Ledger, change: Change, mirror: Mirror, base_commit: str, since: str | None) -> Memory:
+async def recall(ledger: Ledger, change: Change, mirror: Mirror, request: ReviewRequest) -> Memory:
     briefing = brief(ledger)
     header = f"Round {len(ledger.rounds) + 1} — ledger: {briefing.summary}"
-    note, news = await _news(ledger, change, mirror, base_commit, since)
+    note, news = await _news(ledger, change, mirror, request.base_commit, request.since)
     return Memory(header, briefing.text, briefing.shown, briefing.open_blockers, note, news)
 
 

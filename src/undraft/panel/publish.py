@@ -9,11 +9,11 @@ from undraft.forges.forge import Forge
 from undraft.panel.change import Change
 from undraft.panel.request import ReviewRequest
 from undraft.rules.errors import RefusedError
-from undraft.rules.pulls import Person, Review
+from undraft.rules.pulls import Person, Review, Thread
 from undraft.rules.review.ledger import Ledger
 from undraft.rules.review.outcome import OpenFinding, ReviewOutcome
-from undraft.rules.review.posts import fit_record, new_thread, reraise_label, reraise_reply, review_body
-from undraft.rules.review.rounds import Round, digest, finding_id, review_key
+from undraft.rules.review.posts import cleared_reply, fit_record, new_thread, reraise_label, reraise_reply, review_body
+from undraft.rules.review.rounds import Round, cleared_key, digest, finding_id, review_key
 from undraft.rules.review.settle import Raised, Settlement
 
 
@@ -52,7 +52,9 @@ async def publish(request: ReviewRequest, forge: Forge, ledger: Ledger, change: 
         if not request.post:
             return unposted
         outcome = unposted.outcome(len(unposted.rounds), trust_record=True)
-        body = review_body(outcome, round_, settlement, header=draft.header, notes=draft.notes)
+        body = review_body(
+            outcome, round_, settlement, new_ids=[each.id for each in new], header=draft.header, notes=draft.notes
+        )
         threads = [new_thread(finding, lines[finding.id]) for finding in threaded]
         return ledger_with(await forge.post_review(request.pull.number, key, request.commit, body, threads))
 
@@ -73,15 +75,23 @@ async def follow_up(request: ReviewRequest, forge: Forge, ledger: Ledger, number
     for id_, entry in ledger.entries.items() if request.post else ():
         if not entry.thread:
             continue
-        # The review says it all already. A token that may not resolve threads must not lose the round over it.
+        # The review says it all already, so the round is not lost over a thread that is locked or gone.
         with suppress(RefusedError):
-            if id_ in round_.cleared and entry.was_cleared and not entry.resolver:
-                await forge.resolve(request.pull.number, entry.thread)
+            if id_ in round_.cleared and entry.was_cleared and entry.state == "open":
+                await _close(forge, request.pull.number, entry.thread, id_, round_.commit)
             elif id_ in round_.reraised and entry.state == "open":
                 # One reply to each answer, however many rounds disagree with it.
                 key = f"reraise:{id_}:{digest(*(reply.post.id for reply in entry.replies))}"
                 await forge.reply(request.pull.number, entry.thread, key, reraise_reply(entry))
     return ledger.outcome(number, trust_record=True)
+
+
+async def _close(forge: Forge, pull_number: int, thread: Thread, id_: str, commit: str) -> None:
+    try:
+        await forge.resolve(pull_number, thread)
+    except RefusedError:
+        # Without this word, later rounds would take the open thread for one that a person reopened.
+        await forge.reply(pull_number, thread, cleared_key(id_), cleared_reply(commit))
 
 
 def _identify(raised: Raised, id_: str) -> OpenFinding:

@@ -22,3 +22,6 @@ class ReviewRequest:
     key: str
     """Names the round. One that is already posted under this key is adopted, not paid for again."""
     post: bool = True
+    red_commit: str | None = None
+    """An earlier head that failed CI. Tests weakened since then block until someone says why."""
+    max_calls: int | None = None

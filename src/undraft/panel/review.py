@@ -6,19 +6,21 @@ from dataclasses import replace
 
 from undraft.agents.call import Ask
 from undraft.forges.forge import Forge
+from undraft.panel.base import Base
 from undraft.panel.cells import Hearing, Panel
-from undraft.panel.change import Change, read_change
+from undraft.panel.change import Change, read_change, read_patch
 from undraft.panel.checkout import prepare_checkout
 from undraft.panel.lenses import load_lenses
 from undraft.panel.memory import Memory, Unknown, read_ledger, recall
 from undraft.panel.publish import Draft, follow_up, publish
 from undraft.panel.request import ReviewRequest
 from undraft.rules.review.findings import blocks
-from undraft.rules.review.flags import find_flags
+from undraft.rules.review.flags import Flag, find_flags, list_flags
 from undraft.rules.review.ledger import Ledger
 from undraft.rules.review.outcome import ReviewOutcome
+from undraft.rules.review.posts import cut_notes
 from undraft.rules.review.rounds import Round, review_key
-from undraft.rules.review.settle import Settlement, settle
+from undraft.rules.review.settle import Settlement, merge, settle, unexplained
 from undraft.rules.review.text import count, one_line
 from undraft.workspace.mirror import Mirror
 from undraft.workspace.process import end_orphans
@@ -30,14 +32,19 @@ async def review_pull(
     request: ReviewRequest, forge: Forge, mirror: Mirror, ask: Ask, ledger: Ledger | Unknown | None = None
 ) -> ReviewOutcome:
     """The request's commits must be in the mirror. Pass `ledger` if you have only just read it."""
-    await end_orphans(request.folder)
-    _remove(request)
+    await _clear_folder(request)
     ledger = ledger or await read_ledger(forge, request.pull)
     try:
         adopted = await _adopt(request, forge, ledger)
         return adopted or await _new_round(_widen(request, ledger), forge, mirror, ask, ledger)
     finally:
-        _remove(request)
+        await _clear_folder(request)
+
+
+async def _clear_folder(request: ReviewRequest) -> None:
+    if request.folder.exists():
+        await end_orphans(request.folder / "calls")
+        await asyncio.to_thread(shutil.rmtree, request.folder, ignore_errors=True)
 
 
 async def _adopt(request: ReviewRequest, forge: Forge, ledger: Ledger | Unknown) -> ReviewOutcome | None:
@@ -46,10 +53,6 @@ async def _adopt(request: ReviewRequest, forge: Forge, ledger: Ledger | Unknown)
             if review.key == review_key(request.key, request.commit):
                 return await follow_up(request, forge, ledger, number)
     return None
-
-
-def _remove(request: ReviewRequest) -> None:
-    shutil.rmtree(request.folder, ignore_errors=True)
 
 
 def _widen(request: ReviewRequest, ledger: Ledger | Unknown) -> ReviewRequest:
@@ -62,21 +65,21 @@ def _widen(request: ReviewRequest, ledger: Ledger | Unknown) -> ReviewRequest:
 async def _new_round(
     request: ReviewRequest, forge: Forge, mirror: Mirror, ask: Ask, known: Ledger | Unknown
 ) -> ReviewOutcome:
-    lenses, change = await asyncio.gather(
-        load_lenses(request.settings, mirror, request.base_commit),
-        read_change(mirror, request.base_commit, request.commit, request.since),
-    )
-    flags = find_flags(change.files)
+    base = await Base.list(mirror, request.base_commit)
+    lenses = await load_lenses(request.settings, base)
+    change = await read_change(base, request.commit, request.since)
+    after_red = await _flags_after_red(request, mirror)
+    flags = list_flags([*after_red, *find_flags(change.files)])
     uses_ledger = request.settings.review.ledger
     memory: Memory | None = None
     if uses_ledger and isinstance(known, Ledger) and known.rounds:
-        memory = await recall(known, change, mirror, request.base_commit, request.since)
+        memory = await recall(known, change, mirror, request)
 
-    if change.refusal:
-        hearing = Hearing(gaps=(change.refusal,))
+    if refusal := change.refusal or _unaffordable(request, change):
+        hearing = Hearing(gaps=(refusal,))
     else:
         tree = request.folder / "tree"
-        await prepare_checkout(mirror, request.base_commit, request.commit, tree)
+        await prepare_checkout(base, request.commit, tree)
         hearing = await Panel(request, ask, tree, lenses, change, flags, memory).hear()
 
     header = memory.header if memory else ""
@@ -88,7 +91,8 @@ async def _new_round(
             return adopted
     ledger = known if isinstance(known, Ledger) else Ledger()
     asked = (memory.shown if memory else frozenset()) if uses_ledger else None
-    settlement = settle(hearing.answer, ledger, asked=asked, since=request.since, is_complete=not hearing.gaps)
+    answer = merge([unexplained(after_red, ledger), hearing.answer])
+    settlement = settle(answer, ledger, asked=asked, since=request.since, is_complete=not hearing.gaps)
     round_ = Round(
         commit=request.commit,
         base=request.pull.base,
@@ -98,12 +102,29 @@ async def _new_round(
         flags=flags,
         cut_blockers=sum(blocks(finding.severity) for finding in settlement.cut),
     )
-    draft = Draft(round_, settlement, header, (*hearing.notes, *_disclosures(change)))
-    outcome = await publish(request, forge, ledger, change, draft)
+    notes = () if refusal else (*hearing.notes, *cut_notes(settlement), *_disclosures(change))
+    outcome = await publish(request, forge, ledger, change, Draft(round_, settlement, header, notes))
     if isinstance(known, Unknown) and outcome.passes:
         # Not recorded: once the threads can be read again, they tell whether anything blocks, at no cost.
         return outcome.model_copy(update={"gaps": (f"earlier findings may still block: {known}",)})
     return outcome
+
+
+async def _flags_after_red(request: ReviewRequest, mirror: Mirror) -> list[Flag]:
+    if request.red_commit in (None, request.commit):
+        return []
+    return find_flags(await read_patch(mirror, request.base_commit, request.commit, request.red_commit))
+
+
+def _unaffordable(request: ReviewRequest, change: Change) -> str | None:
+    """Half a review cannot pass, so none of it is paid for."""
+    calls = len(request.settings.review.panel) * len(change.parts)
+    if request.max_calls is None or calls <= request.max_calls:
+        return None
+    return (
+        f"the review takes {calls} agent calls, but budget.ticket_calls allows {request.max_calls}. "
+        "Raise it, or shorten review.panel"
+    )
 
 
 def _unasked(ledger: Ledger, settlement: Settlement) -> tuple[str, ...]:
@@ -121,6 +142,6 @@ def _disclosures(change: Change) -> list[str]:
     if change.left_out:
         names = ", ".join(f"{path} ({why})" for path, why in change.left_out.items())
         notes.append(f"{count(len(change.left_out), 'file')} named to reviewers but not pasted: {one_line(names, 500)}")
-    if len(change.parts) > 1 and not change.refusal:
+    if len(change.parts) > 1:
         notes.append(f"The diff was reviewed in {len(change.parts)} parts.")
     return notes

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.rules.review.patches import edit, rename
-from undraft.rules.review.flags import find_flags
+from undraft.rules.review.flags import find_flags, list_flags
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ from undraft.rules.review.flags import find_flags
 )
 def test_an_edit_that_could_game_ci_is_flagged(file, flag):
     [found] = find_flags([file])
-    assert flag in found
+    assert flag in found.text
 
 
 @pytest.mark.parametrize(
@@ -53,9 +53,9 @@ def test_an_edit_that_could_game_ci_is_flagged(file, flag):
     ],
 )
 def test_honest_edits_are_not_flagged(files):
-    assert find_flags(files) == ()
+    assert find_flags(files) == []
 
 
 def test_a_long_list_says_how_many_it_leaves_out():
     flags = find_flags([edit(f".github/workflows/{number}.yml", "+x") for number in range(35)])
-    assert flags[-1] == "and 5 more such edits"
+    assert list_flags(flags)[-1] == "and 5 more such edits"

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from undraft.rules.review.diff import FileDiff
 from undraft.rules.review.text import count, one_line
@@ -49,15 +50,25 @@ _RUNNER_LINE = re.compile(
 )
 
 
-def find_flags(files: Sequence[FileDiff]) -> tuple[str, ...]:
+@dataclass(frozen=True)
+class Flag:
+    file: FileDiff
+    text: str
+
+
+def find_flags(files: Sequence[FileDiff]) -> list[Flag]:
     code = [file for file in files if not file.path.endswith(_PROSE)]
     # A test that only moved to another file is not deleted.
     added = Counter(name for file in code for name in _tests(file, "+"))
-    flags = [one_line(flag, 300) for file in files for flag in _settings_flags(file)]
-    flags += [one_line(flag, 300) for file in code for flag in _test_flags(file, added)]
-    if len(flags) > _MAX_FLAGS:
-        return (*flags[:_MAX_FLAGS], f"and {len(flags) - _MAX_FLAGS} more such edits")
-    return tuple(flags)
+    flags = [Flag(file, one_line(text, 300)) for file in files for text in _settings_flags(file)]
+    return flags + [Flag(file, one_line(text, 300)) for file in code for text in _test_flags(file, added)]
+
+
+def list_flags(flags: Sequence[Flag]) -> tuple[str, ...]:
+    texts = list(dict.fromkeys(flag.text for flag in flags))
+    if len(texts) > _MAX_FLAGS:
+        return (*texts[:_MAX_FLAGS], f"and {len(texts) - _MAX_FLAGS} more such edits")
+    return tuple(texts)
 
 
 def _settings_flags(file: FileDiff) -> Iterator[str]:

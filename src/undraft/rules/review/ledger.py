@@ -7,7 +7,15 @@ from typing import Literal
 from undraft.rules.pulls import Conversation, Person, Post, Review, Thread
 from undraft.rules.review.findings import rank
 from undraft.rules.review.outcome import OpenFinding, ReviewOutcome
-from undraft.rules.review.rounds import FINDING_ID, Round, answered_id, is_round, read_record, read_thread_key
+from undraft.rules.review.rounds import (
+    FINDING_ID,
+    Round,
+    answered_id,
+    cleared_key,
+    is_round,
+    read_record,
+    read_thread_key,
+)
 from undraft.rules.review.text import restore
 
 _DISMISS = re.compile(r"^/undraft[ \t]+dismiss\b(.*)", re.MULTILINE)
@@ -34,6 +42,8 @@ class Entry:
     ignored_replies: int = 0
     reraise: str = ""
     was_cleared: bool = False
+    was_left_unresolved: bool = False
+    """We said on the thread that it is cleared, because our token may not resolve it."""
     was_dismissed: bool = False
 
     @property
@@ -46,7 +56,7 @@ class Entry:
         if self.was_dismissed:
             return "dismissed"
         # This comes first because a solo user shares our account: only our record tells our resolving from theirs.
-        if self.was_cleared and (self.resolver or not self.thread):
+        if self.was_cleared and (self.resolver or self.was_left_unresolved or not self.thread):
             return "cleared"
         return "dismissed" if self.resolver and self.resolver.can_write and not self.resolver.is_bot else "open"
 
@@ -169,6 +179,7 @@ def _hear_comment(ledger: Ledger, post: Post, author: str) -> None:
 
 def _hear(entry: Entry, post: Post, author: str) -> None:
     if post.is_ours:
+        entry.was_left_unresolved |= post.key == cleared_key(entry.finding.id)
         if answered_id(post):
             entry.replies.append(Reply("author", post.model_copy(update={"body": restore(post.body)})))
     elif author and post.author.login == author:

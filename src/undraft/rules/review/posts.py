@@ -52,19 +52,29 @@ def reraise_reply(entry: Entry) -> str:
     return f"{reraise_label(entry)}\n\n{defuse(entry.reraise)}"
 
 
+def cleared_reply(commit: str) -> str:
+    return f"Cleared by the review of {commit[:7]}, so it no longer blocks. This token may not resolve threads."
+
+
 def answer_reply(answer: FindingAnswer, commit: str) -> str:
     status = f"fixed in {commit[:7]}" if answer.status == "fixed" else "declined"
     return f"**{answer.finding} {status}**\n\n{defuse(clip(answer.reason, _POST_LIMIT))}".strip()
 
 
 def review_body(
-    outcome: ReviewOutcome, round_: Round, settlement: Settlement, *, header: str, notes: Sequence[str]
+    outcome: ReviewOutcome,
+    round_: Round,
+    settlement: Settlement,
+    *,
+    new_ids: Sequence[str],
+    header: str,
+    notes: Sequence[str],
 ) -> str:
     """`header` says what the round remembered. `notes` disclose whatever it did not see or do."""
     scope = f"{round_.since[:7]}..{round_.commit[:7]}" if round_.since else round_.commit[:7]
     sections = [f"### Review of {scope}: {headline(outcome)}", defuse(header)]
     sections += _list("This review is incomplete, so it cannot pass:", outcome.gaps)
-    sections += _list("Notes:", [*notes, *_cuts(settlement)])
+    sections += _list("Notes:", notes)
     sections += _list("Edits that need a reason, found by code:", outcome.flags)
     for finding, entry in settlement.reraised:
         remark = " A writer resolved it, so it does not block." if entry.state == "dismissed" else ""
@@ -73,11 +83,11 @@ def review_body(
         sections += [f"**{loose.severity}** · {loose.id} · {_code(place(loose))}", _quote(loose.body)]
     if round_.loose:
         sections.append("No thread could be opened there. To answer such a finding, name its id in a comment.")
-    told = {entry.finding.id for _, entry in settlement.reraised}
+    told = {*new_ids, *(entry.finding.id for _, entry in settlement.reraised)}
     carried = [
         f"{finding.id} ({finding.severity}) at {place(finding)} {finding.url}"
         for finding in outcome.findings
-        if finding.id not in told and finding.url and (finding.blocks or finding.id in round_.kept)
+        if finding.id not in told and (finding.blocks or finding.id in round_.kept)
     ]
     sections += _list("Still open from earlier rounds:", carried)
     sections += _list("Cleared:", [f"{entry.finding.id} at {place(entry.finding)}" for entry in settlement.cleared])
@@ -85,7 +95,7 @@ def review_body(
     return clip("\n\n".join(filter(None, sections)), max(0, _BODY_LIMIT - len(record))) + f"\n\n{record}"
 
 
-def _cuts(settlement: Settlement) -> list[str]:
+def cut_notes(settlement: Settlement) -> list[str]:
     cuts = []
     if settlement.cut:
         cuts.append(f"The {MAX_NEW} worst new findings are shown; {len(settlement.cut)} more were cut.")

@@ -80,6 +80,10 @@ def read_thread_key(post: Post) -> tuple[str, Severity] | None:
     return (match[1], cast(Severity, match[2])) if match else None
 
 
+def cleared_key(finding: str) -> str:
+    return f"cleared:{finding}"
+
+
 def answer_key(finding: str, key: str) -> str:
     return f"answer:{finding}:{digest(key)}"
 

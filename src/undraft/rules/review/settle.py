@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from undraft.rules.review.findings import Finding, Findings, blocks, rank, wording
+from undraft.rules.review.flags import Flag
 from undraft.rules.review.ledger import Entry, Ledger
 from undraft.rules.review.outcome import Severity
 
@@ -70,6 +71,26 @@ def settle(
             and (asked is None or (id_ in asked and (entry.finding.blocks or id_ in answer.fixed)))
         ]
     return settlement
+
+
+def unexplained(flags: Sequence[Flag], ledger: Ledger) -> Findings:
+    """Code's own blockers, for edits made after CI failed. Once one is answered, the reviewers weigh the answer."""
+    answered = {
+        wording(entry.finding.path, entry.finding.body)
+        for entry in ledger.entries.values()
+        if entry.replies or entry.state == "dismissed"
+    }
+    findings = [
+        Finding(
+            path=flag.file.path,
+            line=next((line for hunk in flag.file.hunks for line in hunk.new_lines), None),
+            severity="high",
+            body=f"{flag.text}\n\nThis edit came after CI failed, and may only hide the failure. "
+            "Undo it, or answer with the reason that it is right.",
+        )
+        for flag in flags
+    ]
+    return Findings(findings=tuple(each for each in findings if wording(each.path, each.body) not in answered))
 
 
 def merge(answers: Sequence[Findings]) -> Findings:
