@@ -22,7 +22,11 @@ class Forge(Protocol):
 
     async def issue(self, number: int) -> Issue: ...
 
-    async def pull(self, number: int) -> PullRequest: ...
+    async def issue_news(self, number: int) -> Issue:
+        """`issue` for polling: free while nothing changes. Only `closing_pulls` and people's access may be old."""
+
+    async def pull(self, number: int) -> PullRequest:
+        """Free while nothing changes."""
 
     async def pulls_from(self, branch: str) -> list[PullRequest]:
         """Every pull request from this repository's branch, in any state, newest first."""
@@ -33,6 +37,13 @@ class Forge(Protocol):
     async def set_draft(self, number: int, draft: bool) -> None: ...
 
     async def conversation(self, number: int) -> Conversation: ...
+
+    async def news(self, number: int) -> Conversation:
+        """`conversation` for polling: free while nothing changes.
+
+        Every post is there as it reads now. People's access, and each thread's line and resolution, are as they were
+        when a post last changed.
+        """
 
     async def comment(self, number: int, key: str, body: str) -> Post:
         """Post on an issue or a pull request, or edit in place our comment with this key."""
@@ -45,7 +56,7 @@ class Forge(Protocol):
     async def resolve(self, number: int, thread: Thread) -> None: ...
 
     async def merge(self, number: int, commit: str) -> None:
-        """Merge only if the head is still `commit`."""
+        """Merge only if the head is still `commit`, or raise `HeadMovedError`. Any refusal has the forge's reason."""
 
     async def delete_branch(self, branch: str) -> None: ...
 

@@ -78,6 +78,13 @@ class PullRequest(Record):
     """None while the forge is still working it out."""
 
 
+class Edit(Record):
+    """A change to a title or a body."""
+
+    at: float
+    editor: Person
+
+
 class Issue(Record):
     number: int
     url: str
@@ -89,6 +96,12 @@ class Issue(Record):
     edited_at: float | None = None
     """When the title or the body last changed."""
     editor: Person | None = None
+    edits: tuple[Edit, ...] = ()
+    """Oldest first. The last one alone is not enough: a writer's rename may follow a stranger's rewrite."""
     comments: tuple[Post, ...] = ()
     closing_pulls: tuple[PullRequest, ...] = ()
     """Open pull requests that close it when merged."""
+
+    def edits_since(self, at: float) -> tuple[Edit, ...]:
+        """A forge counts whole seconds, so an edit in the same second as `at` is among them."""
+        return tuple(edit for edit in self.edits if edit.at >= int(at))

@@ -33,6 +33,7 @@ async def test_the_last_edit_of_title_or_body_is_known_and_a_tie_goes_to_the_str
     github_forge: GitHubForge, github: GitHub, repo: Repo
 ):
     stranger = github.user("stranger")
+    github.clock = lambda: 50
     opened = repo.open_issue("Bug", by=stranger)
     for at, change, by, editor in [
         (100, opened.edit, stranger, "stranger"),

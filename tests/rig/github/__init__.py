@@ -23,6 +23,7 @@ People act through the objects. `by=` defaults to `github.me`, who shares the to
     issue.label("undraft", by=writer); issue.unlabel("undraft")
     repo.merge_refusal = "A review is required"; repo.merge_methods = {"rebase"}; repo.refuse_pushes("Protected")
     github.token.revoked = True; github.env(github.create_token(writer, "fine_grained"))
+    issue.blocked_by.append(other); app = github.create_app(); app.install(repo); env |= app.env(tmp_path)
 
 Watching and breaking. Patterns are searched in `request.label`, such as `POST /repos/acme/shop/pulls`,
 `POST /graphql mutation resolveReviewThread` or `POST /acme/shop.git/git-receive-pack`:

@@ -1,8 +1,9 @@
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-TokenKind = Literal["classic", "fine_grained", "installation"]
+TokenKind = Literal["classic", "fine_grained", "installation", "app"]
 ROLES = ("none", "read", "triage", "write", "maintain", "admin")
 
 
@@ -30,4 +31,9 @@ class Token:
     user: User
     kind: TokenKind = "classic"
     revoked: bool = False
+    expires_at: float = math.inf
+    owner: User | None = None
+    """An installation's token reaches only this account's repositories."""
+    may_push: bool = True
+    """False for a token that was given less than its user has."""
     spent: Counter[str] = field(default_factory=Counter)

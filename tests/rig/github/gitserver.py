@@ -25,14 +25,16 @@ def run_git(folder: Path, *args: str, input: bytes = b"", **env: str) -> bytes:
 
 
 def answer(request: Request) -> Response:
-    if request.token is None:
+    if request.token is None or request.token.kind == "app":
         return _refusal(401, "Invalid username or token.", {"WWW-Authenticate": 'Basic realm="GitHub"'})
     _, owner, name, rest = request.path.split("/", 3)
     try:
-        repo = request.github.visible_repo(f"{owner}/{name.removesuffix('.git')}", request.user)
+        repo = request.github.visible_repo(f"{owner}/{name.removesuffix('.git')}", request.token)
     except ApiError:
         return _refusal(404, "Repository not found.")
-    if "git-receive-pack" in (rest, request.query.get("service")) and not repo.can_write(request.user):
+    if "git-receive-pack" in (rest, request.query.get("service")) and not (
+        repo.can_write(request.user) and request.token.may_push
+    ):
         return _refusal(403, f"Permission to {repo.slug}.git denied to {request.user.login}.")
     output = run_git(
         repo.path,

@@ -15,6 +15,7 @@ from typing import Any, Self
 
 from tests.rig.github import gitserver, graph
 from tests.rig.github.accounts import Token, TokenKind, User
+from tests.rig.github.apps import App
 from tests.rig.github.faults import Fault, FaultKind, rate_limited
 from tests.rig.github.repo import Repo
 from tests.rig.github.routing import Route, find_route
@@ -34,6 +35,7 @@ class GitHub:
         self.root = Path(tempfile.mkdtemp(prefix="test-github-"))
         self.users: dict[str, User] = {}
         self.repos: dict[str, Repo] = {}
+        self.apps: list[App] = []
         self.nodes: dict[str, Any] = {}
         self.requests: list[Request] = []
         self.spent: Counter[str] = Counter()
@@ -94,6 +96,10 @@ class GitHub:
         self._tokens[token.value] = token
         return token
 
+    def create_app(self, slug: str = "acme-undraft") -> App:
+        self.apps.append(app := App(self, slug))
+        return app
+
     def create_repo(
         self, slug: str = "acme/shop", files: Mapping[str, str | bytes] | None = None, *, default_branch: str = "main"
     ) -> Repo:
@@ -101,9 +107,9 @@ class GitHub:
         repo.commit(default_branch, files or {"README.md": "# Shop\n"}, "Start")
         return repo
 
-    def visible_repo(self, slug: str, user: User) -> Repo:
+    def visible_repo(self, slug: str, token: Token) -> Repo:
         repo = self.repos.get(slug.lower())
-        if repo is None or repo.role(user) == "none":
+        if repo is None or repo.role(token.user) == "none" or token.owner not in (None, repo.owner):
             raise ApiError(404, "Not Found")
         return repo
 
@@ -143,8 +149,8 @@ class GitHub:
         scheme, _, value = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "basic":
             value = base64.b64decode(value).decode().partition(":")[2]
-        token = self._tokens.get(value)
-        return token if token and not token.revoked else None
+        token = self._tokens.get(value) or next(filter(None, (app.token_for(value) for app in self.apps)), None)
+        return token if token and not token.revoked and self.clock() < token.expires_at else None
 
     def _carry_out(self, request: Request) -> Response:
         # Hooks run without the lock, so that one may wait for another client.
@@ -166,7 +172,8 @@ class GitHub:
         if route is None and request.path != "/graphql":
             self.violations.append(f"{request.label}: not implemented")
             return ApiError(404, "Not Found").response()
-        if request.token is None:
+        # An App's own signature opens the /app paths, and nothing else does.
+        if request.token is None or (request.token.kind == "app") != request.path.startswith("/app/"):
             return ApiError(401, "Bad credentials").response()
         if "User-Agent" not in request.headers:
             return ApiError(403, "Please make sure your request has a User-Agent header").response()

@@ -44,6 +44,8 @@ class Writing:
         self.created_at = self.updated_at = self.github.clock()
         self.last_edited_at: float | None = None
         self.editor: User | None = None
+        self.user_content_edits: list[dict[str, Any]] = []
+        """Newest first. The first edit also records the original."""
         self.github.nodes[self.id] = self
 
     @locked
@@ -51,6 +53,12 @@ class Writing:
         check_body(self.typename, body)
         self.body, self.editor = body, by or self.github.me
         self.last_edited_at = self.updated_at = self.github.clock()
+        earlier = self.user_content_edits or [{"editedAt": self.created_at, "editor": self.author}]
+        self.user_content_edits = [{"editedAt": self.last_edited_at, "editor": self.editor}, *earlier]
+
+    @property
+    def includes_created_edit(self) -> bool:
+        return bool(self.user_content_edits)
 
 
 class Comment(Writing):
@@ -94,6 +102,8 @@ class Issue(Writing):
         self.comments: list[Comment] = []
         self.events: list[Event] = []
         self.moved_to: Issue | None = None
+        self.blocked_by: list[Issue] = []
+        """Neither a change to this list nor the closing of an issue in it moves `updated_at`."""
         repo.numbered[self.number] = self
 
     @property

@@ -133,8 +133,12 @@ class Pull(Issue):
         review = Review(self, body, by, state, commit)
         for path, line, text in comments:
             Thread(review, path, line, text)
-        self.updated_at = review.created_at
+        self.note_review()
         return review
+
+    def note_review(self) -> None:
+        if self.repo.reviews_move_updated_at:
+            self.updated_at = self.github.clock()
 
     @locked
     def merge(self, method: str = "merge", *, sha: str | None = None, by: User | None = None) -> str:

@@ -41,7 +41,11 @@ class Repo:
         self.url = f"{github.url}/{slug}"
         self.git_url = f"{self.url}.git"
         self.is_private = False
+        self.is_archived = False
+        self.has_issues = True
         self.allows_drafts = True
+        self.reviews_move_updated_at = True
+        """GitHub does not promise it, and at times they have not."""
         self.merge_methods = {"merge", "squash", "rebase"}
         self.merge_methods_forbidden_by_rule: set[str] = set()
         self.merge_refusal: str | None = None

@@ -82,7 +82,7 @@ def viewer(_: None, request: Request) -> User:
 @resolver("Query.repository")
 def repository(_: None, request: Request, owner: str, name: str, followRenames: bool) -> Repo:
     try:
-        return request.github.visible_repo(f"{owner}/{name}", request.user)
+        return request.github.visible_repo(f"{owner}/{name}", request.token)
     except ApiError:
         raise ApiError(404, f"Could not resolve to a Repository with the name '{owner}/{name}'.") from None
 
@@ -175,8 +175,8 @@ def commits(pull: Pull, request: Request) -> list[dict[str, Commit]]:
 
 
 @resolver("PullRequest.reviews")
-def reviews(pull: Pull, request: Request) -> list[Any]:
-    return [review for review in pull.reviews if review.is_visible_to(request.user)]
+def reviews(pull: Pull, request: Request, states: list[str] | None = None) -> list[Any]:
+    return [each for each in pull.reviews if each.is_visible_to(request.user) and (not states or each.state in states)]
 
 
 @resolver("PullRequest.reviewThreads")

@@ -1,11 +1,11 @@
 """The REST routes for accounts, repositories, issues and pull requests."""
 
 from tests.rig.github import shapes
-from tests.rig.github.issues import Comment, Issue
+from tests.rig.github.issues import Comment, Event, Issue, Writing
 from tests.rig.github.pulls import Pull
 from tests.rig.github.routing import route
 from tests.rig.github.shapes import Json
-from tests.rig.github.web import ApiError, Request, Response
+from tests.rig.github.web import ApiError, Request, Response, timestamp
 
 REPO = "/repos/{owner}/{repo}"
 _REVIEW_STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
@@ -32,18 +32,19 @@ def get_user(request: Request) -> Response:
     if request.token.kind == "installation":
         raise ApiError(403, "Resource not accessible by integration")
     counts = dict.fromkeys(("public_repos", "public_gists", "followers", "following"), 0)
-    links = ("followers", "following", "gists", "starred", "subscriptions", "organizations", "repos", "events")
-    texts = ("node_id", "url", "avatar_url", "html_url", "received_events_url", *(f"{link}_url" for link in links))
-    unset = dict.fromkeys(("gravatar_id", "bio", "blog", "company", "email", "hireable", "location", "name"))
+    unset = dict.fromkeys(("bio", "blog", "company", "email", "hireable", "location", "name"))
     times = dict.fromkeys(("created_at", "updated_at"), "2020-01-01T00:00:00Z")
-    profile = counts | dict.fromkeys(texts, "") | unset | times | {"site_admin": False}
-    return Response(200, profile | shapes.user(request.user), {"X-OAuth-Scopes": "repo, workflow, read:org"})
+    profile = counts | unset | times | shapes.full_user(request.user)
+    return Response(200, profile, {"X-OAuth-Scopes": "repo, workflow, read:org"})
 
 
 @route("GET", REPO)
 def get_repository(request: Request) -> Json:
     repo, user = request.repo, request.user
     permissions = {"admin": repo.role(user) == "admin", "push": repo.can_write(user), "pull": True}
+    if request.token.kind == "installation":
+        # These describe a user's role, and an App has none.
+        permissions = dict.fromkeys(permissions, False)
     return shapes.repository(repo) | {"permissions": permissions}
 
 
@@ -74,13 +75,60 @@ def delete_ref(request: Request) -> Response:
 
 @route("GET", REPO + "/issues")
 def list_issues(request: Request) -> Response:
-    labels = set(filter(None, request.query.get("labels", "").split(",")))
+    labels = set(filter(None, request.query.get("labels", "").lower().split(",")))
     found = [
         issue
         for issue in request.repo.numbered.values()
-        if _in_state(request, issue) and labels <= set(issue.labels) and not issue.moved_to
+        if _in_state(request, issue) and labels <= set(map(str.lower, issue.labels)) and not issue.moved_to
     ]
-    return request.page(found if request.query.get("direction") == "asc" else found[::-1], shapes.issue)
+    return request.page(_sorted(request, found, default="desc"), shapes.issue)
+
+
+@route("GET", REPO + "/issues/{issue_number}/events")
+def list_events(request: Request) -> Response:
+    def show(event: Event) -> Json:
+        label = {"label": event.label | {"color": "ededed"}} if event.label else {}
+        name = event.typename.removesuffix("Event").removesuffix("Title").lower()
+        links = dict.fromkeys(("commit_id", "commit_url", "performed_via_github_app"))
+        entry = {"id": 1, "node_id": "", "url": "", "event": name, "created_at": timestamp(event.created_at)}
+        return entry | links | label | {"actor": shapes.full_user(event.actor)}
+
+    return request.page(issue_of(request).events, show)
+
+
+@route("GET", REPO + "/issues/{issue_number}/dependencies/blocked_by")
+def list_blockers(request: Request) -> Response:
+    visible = [each for each in issue_of(request).blocked_by if each.repo.role(request.user) != "none"]
+    return request.page(visible, shapes.issue)
+
+
+@route("GET", REPO + "/pulls/comments")
+def list_all_review_comments(request: Request) -> Response:
+    return _review_comments(request, request.repo.pulls)
+
+
+@route("GET", REPO + "/pulls/{pull_number}/comments")
+def list_review_comments(request: Request) -> Response:
+    return _review_comments(request, [pull_of(request)])
+
+
+def _review_comments(request: Request, pulls: list[Pull]) -> Response:
+    found = [each for pull in pulls for thread in pull.threads for each in thread.comments if each.state != "PENDING"]
+    return request.page(_sorted(request, found, default="asc"), shapes.review_comment)
+
+
+def _sorted(request: Request, items: list[Writing], *, default: str) -> list[Writing]:
+    time = f"{request.query.get('sort', 'created')}_at"
+    descending = request.query.get("direction", default) == "desc"
+    return sorted(items, key=lambda item: (getattr(item, time), item.database_id), reverse=descending)
+
+
+@route("GET", REPO + "/git/ref/{ref}")
+def get_ref(request: Request) -> Json:
+    ref = f"refs/{request.params['ref']}"
+    if ref not in request.repo.refs:
+        raise ApiError(404, "Not Found")
+    return {"ref": ref, "object": {"type": "commit", "sha": request.repo.refs[ref]}}
 
 
 @route("GET", REPO + "/issues/{issue_number}")

@@ -23,6 +23,8 @@ class Review(Writing):
     def submit(self, state: str = "COMMENTED") -> None:
         self.state = state
         self.submitted_at = None if state == "PENDING" else self.github.clock()
+        if self.submitted_at:
+            self.pull.note_review()
 
     def dismiss(self) -> None:
         self.state = "DISMISSED"
@@ -88,7 +90,7 @@ class Thread:
         """As on GitHub, a reply joins its author's pending review, or else gets an empty review of its own."""
         by = by or self.github.me
         review = self.pull.pending_review(by) or Review(self.pull, "", by, "COMMENTED", self.pull.head)
-        self.pull.updated_at = self.github.clock()
+        self.pull.note_review()
         return ReviewComment(self, review, body)
 
     def resolve(self, *, by: User | None = None) -> None:

@@ -6,7 +6,7 @@ from tests.rig.github.accounts import User
 from tests.rig.github.issues import Comment, Issue
 from tests.rig.github.pulls import Pull
 from tests.rig.github.repo import Repo
-from tests.rig.github.reviews import Review
+from tests.rig.github.reviews import Review, ReviewComment
 from tests.rig.github.web import timestamp
 
 Json = dict[str, Any]
@@ -14,6 +14,13 @@ Json = dict[str, Any]
 
 def user(account: User | None) -> Json | None:
     return account and {"login": account.login, "id": account.database_id, "type": account.typename}
+
+
+def full_user(account: User) -> Json:
+    """For a place where the description offers a choice of shapes, so that nothing is filled in."""
+    links = ("followers", "following", "gists", "starred", "subscriptions", "organizations", "repos", "events")
+    texts = ("node_id", "url", "avatar_url", "html_url", "received_events_url", *(f"{link}_url" for link in links))
+    return dict.fromkeys(texts, "") | {"gravatar_id": None, "site_admin": False} | user(account)
 
 
 def repository(repo: Repo) -> Json:
@@ -27,10 +34,12 @@ def repository(repo: Repo) -> Json:
         "html_url": repo.url,
         "clone_url": repo.git_url,
         "default_branch": repo.default_branch,
+        "archived": repo.is_archived,
+        "has_issues": repo.has_issues,
     }
 
 
-def comment(item: Comment) -> Json:
+def comment(item: Comment | ReviewComment) -> Json:
     return _writing(item) | {"created_at": timestamp(item.created_at), "updated_at": timestamp(item.updated_at)}
 
 
@@ -39,9 +48,20 @@ def review(item: Review) -> Json:
     return _writing(item) | {"state": item.state, "commit_id": item.commit} | submitted
 
 
+def review_comment(item: ReviewComment) -> Json:
+    pull = item.thread.pull
+    return comment(item) | {
+        "pull_request_review_id": item.pull_request_review.database_id,
+        "pull_request_url": f"{item.github.api_url}/repos/{pull.repo.slug}/pulls/{pull.number}",
+        "path": item.thread.path,
+    }
+
+
 def issue(item: Issue) -> Json:
-    link = {"pull_request": {"html_url": item.url}} if isinstance(item, Pull) else {}
-    return _numbered(item) | {"comments": len(item.comments)} | link
+    blockers = {"blocked_by": sum(each.is_open for each in item.blocked_by), "total_blocked_by": len(item.blocked_by)}
+    is_pull = isinstance(item, Pull)
+    more = {"pull_request": {"html_url": item.url}} if is_pull else {"issue_dependencies_summary": blockers}
+    return _numbered(item) | {"comments": len(item.comments)} | more
 
 
 def listed_pull(item: Pull) -> Json:

@@ -110,7 +110,7 @@ class Request:
 
     @property
     def repo(self) -> Repo:
-        return self.github.visible_repo(f"{self.params['owner']}/{self.params['repo']}", self.user)
+        return self.github.visible_repo(f"{self.params['owner']}/{self.params['repo']}", self.token)
 
     def page(self, items: Sequence[Any], show: Callable[[Any], Any] = lambda item: item, key: str = "") -> Response:
         """One page of a list. With `key`, it is wrapped beside `total_count`."""

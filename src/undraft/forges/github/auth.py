@@ -3,6 +3,8 @@ import os
 import re
 import subprocess
 
+from undraft.forges.github.address import Repository
+from undraft.forges.github.app import App, AppClient
 from undraft.forges.github.client import Client
 from undraft.rules.errors import InputError, OutageError
 from undraft.rules.secrets import Scrubber
@@ -12,8 +14,32 @@ _GH_TIMEOUT = 30
 """Seconds. gh may be waiting for a keyring that nobody unlocks."""
 
 
-async def connect(host: str, scrubber: Scrubber) -> Client:
-    """A client that is signed in as the user's own tools are. It has sent nothing yet."""
+class Clients:
+    """One client, and so one request budget, for each account: a host's token, or an App's installation."""
+
+    def __init__(self, scrubber: Scrubber) -> None:
+        self._scrubber = scrubber
+        self._clients: dict[tuple[str, str], Client] = {}
+        self._lock = asyncio.Lock()
+
+    async def of(self, repository: Repository) -> Client:
+        """Repositories that share an account get the same object. Raises as `connect` does."""
+        account = repository.host, repository.owner.lower() if App.from_environment() else ""
+        async with self._lock:
+            if account not in self._clients:
+                self._clients[account] = await connect(repository.host, self._scrubber, repository.owner)
+            return self._clients[account]
+
+    async def aclose(self) -> None:
+        for client in self._clients.values():
+            await client.aclose()
+
+
+async def connect(host: str, scrubber: Scrubber, owner: str | None = None) -> Client:
+    """A client that is signed in as the App, where one is set, or else as the user's own tools are.
+
+    Only an App needs `owner`, and only one with several installations. Raises `InputError` when there is no login.
+    """
 
     async def find_token(had_one: bool) -> str:
         if token := _token_from_environment() or await asyncio.to_thread(_token_from_gh, host):
@@ -23,9 +49,23 @@ async def connect(host: str, scrubber: Scrubber) -> Client:
         # A login that lapses under a run pauses it; one that was never there stops it from starting.
         raise OutageError(message, cause=host) if had_one else InputError(message)
 
-    client = Client(host, find_token)
-    await client.token()
+    app = App.from_environment()
+    client = AppClient(host, owner, app, scrubber) if app else Client(host, find_token)
+    try:
+        await client.token()
+    except BaseException:
+        await client.aclose()
+        raise
     return client
+
+
+async def token_for_git(client: Client, repository: Repository) -> str:
+    """The client never hears of git's rejections, so the token that it holds may be dead."""
+    if isinstance(client, AppClient):
+        # A free read replaces a revoked token, where making one for each fetch would pile up secrets.
+        await client.get(f"/repos/{repository.slug}")
+        return await client.token()
+    return await client.token(rejected=await client.token())
 
 
 def _token_from_environment() -> str | None:

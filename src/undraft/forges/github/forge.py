@@ -5,18 +5,22 @@ from urllib.parse import quote
 
 from undraft.forges.github import queries
 from undraft.forges.github.address import Repository, git_url
+from undraft.forges.github.auth import token_for_git
 from undraft.forges.github.bodies import fit_body, fit_title, mark, unmark
 from undraft.forges.github.ci import GitHubCi
 from undraft.forges.github.client import Client
+from undraft.forges.github.faults import GitHubRefusedError
+from undraft.forges.github.news import News
 from undraft.forges.github.reader import Reader
 from undraft.forges.github.records import post_from_rest, pull_from_rest
 from undraft.rules.ci.verdict import CiQuestion, FailedCheck, Verdict
-from undraft.rules.errors import NotFoundError, OutageError, RefusedError
-from undraft.rules.pulls import Conversation, Issue, NewThread, Post, PullRequest, Review, Thread
+from undraft.rules.errors import HeadMovedError, NotFoundError, OutageError, RefusedError
+from undraft.rules.pulls import Conversation, Edit, Issue, NewThread, Post, PullRequest, Review, Thread
 from undraft.rules.secrets import Scrubber
 from undraft.workspace.git import Remote
 
 T = TypeVar("T")
+_MERGE_RETRIES = 3
 
 
 class GitHubForge:
@@ -28,18 +32,24 @@ class GitHubForge:
         self._scrub = scrubber
         self._path = f"/repos/{repository.slug}"
         self._reader = Reader(client, repository)
+        self._news = News(client, repository, self._reader)
         self._ci = GitHubCi(client, repository, scrubber)
 
     async def remote(self) -> Remote:
-        # The client never hears of git's rejections, so the token is read from its source again.
-        token = await self._client.token(rejected=await self._client.token())
-        return Remote.with_token(git_url(self._repository), token)
+        return Remote.with_token(git_url(self._repository), await token_for_git(self._client, self._repository))
 
     async def default_branch(self) -> str:
         return str((await self._get("", f"the repository {self._repository.slug}"))["default_branch"])
 
     async def issue(self, number: int) -> Issue:
         return await self._reader.issue(number)
+
+    async def issue_news(self, number: int) -> Issue:
+        return await self._news.issue(number)
+
+    async def edits(self, number: int) -> tuple[Edit, ...]:
+        """As `Issue.edits`, for a pull request too. It costs a point, so ask once `pull` shows that the text changed."""
+        return await self._reader.edits(number)
 
     async def pull(self, number: int) -> PullRequest:
         return pull_from_rest(await self._get_pull(number))
@@ -81,6 +91,9 @@ class GitHubForge:
 
     async def conversation(self, number: int) -> Conversation:
         return await self._reader.conversation(number)
+
+    async def news(self, number: int) -> Conversation:
+        return await self._news.conversation(number)
 
     async def comment(self, number: int, key: str, body: str) -> Post:
         text = self._mark(key, body)
@@ -136,19 +149,30 @@ class GitHubForge:
             pull = await self.pull(number)
             return pull.state == "merged" and pull.head == commit
 
+        methods, retries = await self._reader.merge_methods(), _MERGE_RETRIES
         reason = "the repository allows no way of merging"
-        for method in await self._reader.merge_methods():
-            fields = {"sha": commit, "merge_method": method}
+        while methods:
+            fields = {"sha": commit, "merge_method": methods[0]}
             try:
                 await _confirmed(self._client.write("PUT", f"{self._path}/pulls/{number}/merge", fields), look)
                 return
             except RefusedError as refusal:
-                if await look():
-                    return
                 reason = str(refusal)
+                is_mismatch = isinstance(refusal, GitHubRefusedError) and refusal.status == 409
+            if await look():
+                return
+            # A new head that also conflicts is refused for the conflict.
+            if (pull := await self.pull(number)).state == "open" and (is_mismatch or pull.head != commit):
+                raise HeadMovedError(f"#{number} was not merged, since its head is no longer {commit[:7]}: {reason}")
+            if "Base branch was modified" in reason and retries:
+                # Another merge got in first, and GitHub needs a moment to work this one out again.
+                retries -= 1
+                await self._client.clock.sleep(1)
+            elif "not allowed" in reason:
                 # A branch rule can forbid a method that the repository's settings allow.
-                if "not allowed" not in reason:
-                    break
+                methods.pop(0)
+            else:
+                break
         raise RefusedError(f"#{number} was not merged at {commit[:7]}: {reason}")
 
     async def delete_branch(self, branch: str) -> None:

@@ -23,9 +23,11 @@ class Listing:
 
     field: str
     selection: str
+    filter: str = ""
 
     def page(self, arguments: str = "") -> str:
-        return f"{self.field}(first:100 {arguments}){{pageInfo{{hasNextPage endCursor}} nodes{{{self.selection}}}}}"
+        inside = f"pageInfo{{hasNextPage endCursor}} nodes{{{self.selection}}}"
+        return f"{self.field}(first:100 {self.filter} {arguments}){{{inside}}}"
 
     def next_page(self, parent: str) -> str:
         page = self.page("after:$after")
@@ -40,6 +42,11 @@ THREADS = Listing(
 )
 LABELS = Listing("labels", "name")
 CLOSING_PULLS = Listing("closedByPullRequestsReferences", _PULL)
+BODY_EDITS = Listing("userContentEdits", f"editedAt editor{ACTOR}")
+RENAMES = Listing(
+    "timelineItems", f"...on RenamedTitleEvent{{createdAt actor{ACTOR}}}", "itemTypes:RENAMED_TITLE_EVENT"
+)
+_EDITS = f"includesCreatedEdit lastEditedAt editor{ACTOR} {BODY_EDITS.page()} {RENAMES.page()}"
 
 
 def _on_pull(name: str, *listings: Listing) -> str:
@@ -61,9 +68,13 @@ THREAD = f"query Thread($id:ID!){{{_VIEWER} node(id:$id){{...on PullRequestRevie
 
 ISSUE = f"""
 query Issue({_NUMBERED}){{{_VIEWER} {_REPOSITORY}{{id issueOrPullRequest(number:$number){{__typename ...on Issue{{
-  {_POST} title state lastEditedAt editor{ACTOR} {LABELS.page()} {COMMENTS.page()} {CLOSING_PULLS.page()}
-  timelineItems(last:1,itemTypes:[RENAMED_TITLE_EVENT]){{nodes{{...on RenamedTitleEvent{{createdAt actor{ACTOR}}}}}}}
+  {_POST} title state {_EDITS} {LABELS.page()} {COMMENTS.page()} {CLOSING_PULLS.page()}
 }}}}}}}}"""
+
+EDITS = f"""
+query Edits({_NUMBERED}){{{_REPOSITORY}{{issueOrPullRequest(number:$number){{
+  __typename ...on Issue{{id {_EDITS}}} ...on PullRequest{{id {_EDITS}}}
+}}}}}}"""
 
 PULLS_FROM = f"""
 query PullsFrom($owner:String!,$name:String!,$branch:String!,$after:String){{{_REPOSITORY}{{id

@@ -9,7 +9,7 @@ from undraft.forges.github.people import People
 from undraft.forges.github.queries import Listing, Node
 from undraft.forges.github.records import post_from_graphql, pull_from_graphql, review_from_graphql, seconds
 from undraft.rules.errors import NotFoundError, RefusedError
-from undraft.rules.pulls import Conversation, Issue, Person, Post, PullRequest, Review, Thread
+from undraft.rules.pulls import Conversation, Edit, Issue, Post, PullRequest, Review, Thread
 
 
 class Reader:
@@ -27,7 +27,7 @@ class Reader:
         node = repository["issueOrPullRequest"]
         if node["__typename"] != "Issue":
             raise RefusedError(f"{self._repository.slug}#{number} is a pull request. Give the number of an issue.")
-        edited_at, editor = await self._last_edit(node)
+        edits = await self._edits(node)
         closing = [pull_from_graphql(pull, repository["id"]) for pull in await self._all(node, queries.CLOSING_PULLS)]
         return Issue(
             number=number,
@@ -37,11 +37,15 @@ class Reader:
             author=await self._people.confirmed(node["author"]),
             is_open=node["state"] == "OPEN",
             labels=tuple(label["name"] for label in await self._all(node, queries.LABELS)),
-            edited_at=edited_at,
-            editor=editor,
+            edited_at=edits[-1].at if edits else None,
+            editor=edits[-1].editor if edits else None,
+            edits=edits,
             comments=await self._posts(await self._all(node, queries.COMMENTS), viewer),
             closing_pulls=tuple(pull for pull in closing if pull.state == "open"),
         )
+
+    async def edits(self, number: int) -> tuple[Edit, ...]:
+        return await self._edits((await self._query(queries.EDITS, number=number))["repository"]["issueOrPullRequest"])
 
     async def pulls_from(self, branch: str) -> list[PullRequest]:
         pulls, after = [], None
@@ -137,13 +141,17 @@ class Reader:
             posts=await self._posts(comments, viewer),
         )
 
-    async def _last_edit(self, issue: Node) -> tuple[float | None, Person | None]:
-        """GitHub keeps edits of the body on the issue, and those of the title in its timeline."""
-        changes = [(event["createdAt"], event["actor"]) for event in _nodes(issue["timelineItems"])]
-        changes.append((issue["lastEditedAt"], issue["editor"]))
-        edits = [(seconds(at), await self._people.confirmed(actor)) for at, actor in changes if at]
+    async def _edits(self, node: Node) -> tuple[Edit, ...]:
+        """GitHub keeps edits of the body in a history, newest first, and those of the title in the timeline."""
+        history = await self._all(node, queries.BODY_EDITS) if node["userContentEdits"] else []
+        if history and node["includesCreatedEdit"]:
+            history.remove(min(reversed(history), key=lambda version: version["editedAt"]))
+        changes = [(version["editedAt"], version["editor"]) for version in history]
+        changes += [(event["createdAt"], event["actor"]) for event in await self._all(node, queries.RENAMES)]
+        changes.append((node["lastEditedAt"], node["editor"]))
+        edits = {Edit(at=seconds(at), editor=await self._people.confirmed(actor)) for at, actor in changes if at}
         # Times are whole seconds. A tie must not let a writer's edit hide a stranger's.
-        return max(edits, key=lambda edit: (edit[0], not edit[1].can_write)) if edits else (None, None)
+        return tuple(sorted(edits, key=lambda edit: (edit.at, not edit.editor.can_write, edit.editor.login)))
 
     async def _why_missing(self, number: int) -> RefusedError:
         slug = self._repository.slug

@@ -39,6 +39,8 @@ class LocalForge:
             f"Issue {number} needs GitHub, but this run is on the local forge. Give a Markdown file or -m TEXT instead."
         )
 
+    issue_news = issue
+
     async def pull(self, number: int) -> PullRequest:
         pull = self._document(number).pull
         if pull.state != "open":
@@ -77,6 +79,8 @@ class LocalForge:
     async def conversation(self, number: int) -> Conversation:
         found = self._document(number)
         return Conversation(reviews=tuple(found.reviews), threads=tuple(found.threads), comments=tuple(found.comments))
+
+    news = conversation
 
     async def comment(self, number: int, key: str, body: str) -> Post:
         post = self._post(key, body)
