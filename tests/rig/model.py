@@ -108,6 +108,8 @@ class ModelServer:
     def __init__(self, script: Script = lambda _: [Prose("No script was set.")]) -> None:
         self.script = script
         self.tokens = (1000, 100)
+        self.cached_tokens = (0, 0)
+        """Read and written."""
         self.requests: list[Request] = []
         self.hanging = threading.Event()
         """Set once a call has reached a `Hang`."""
@@ -164,7 +166,7 @@ class ModelServer:
             self.hanging.set()
             self._closed.wait()
             return None
-        return vendor.reply(request, step, self.tokens)
+        return vendor.reply(request, step, (*self.tokens, *self.cached_tokens))
 
     def _handler(self) -> type[BaseHTTPRequestHandler]:
         model = self

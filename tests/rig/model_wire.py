@@ -59,7 +59,7 @@ class Messages:
         schema, session = tools.get("StructuredOutput"), headers["x-claude-code-session-id"]
         return Request("claude", prompts, step, results, schema, list(tools), key, session, body)
 
-    def reply(self, request: Request, step: Step, tokens: tuple[int, int]) -> Reply:
+    def reply(self, request: Request, step: Step, tokens: tuple[int, ...]) -> Reply:
         match step:
             case Refuse(status, kind, message):
                 return _error(status, kind, message)
@@ -84,6 +84,7 @@ class Messages:
             block, delta, stop = {"type": "text", "text": ""}, {"type": "text_delta", "text": step.text}, "end_turn"
         message = {"id": _new_id("msg"), "type": "message", "role": "assistant", "model": request.body["model"]}
         usage = {"input_tokens": tokens[0], "output_tokens": 1}
+        usage |= {"cache_read_input_tokens": tokens[2], "cache_creation_input_tokens": tokens[3]}
         return _stream(
             {"type": "message_start", "message": message | {"content": [], "usage": usage}},
             {"type": "content_block_start", "index": 0, "content_block": block},
@@ -116,7 +117,7 @@ class Responses:
         key = headers.get("authorization", "").removeprefix("Bearer ")
         return Request("codex", prompts, step, results, schema, tools, key, body["prompt_cache_key"], body)
 
-    def reply(self, request: Request, step: Step, tokens: tuple[int, int]) -> Reply:
+    def reply(self, request: Request, step: Step, tokens: tuple[int, ...]) -> Reply:
         if request.schema and not self._is_strict(request.schema):
             return _error(400, "invalid_request_error", "Invalid schema for response_format")
         match step:
@@ -137,7 +138,7 @@ class Responses:
         else:
             item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step.text}]}
         response = {"id": _new_id("resp")}
-        usage = {"input_tokens": tokens[0], "output_tokens": tokens[1], "total_tokens": sum(tokens)}
+        usage = {"input_tokens": tokens[0], "output_tokens": tokens[1], "total_tokens": sum(tokens[:2])}
         return _stream(
             {"type": "response.created", "response": response},
             {"type": "response.output_item.done", "item": item},

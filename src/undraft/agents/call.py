@@ -21,6 +21,7 @@ from undraft.workspace.sandboxes import Mount
 __all__ = ["AgentCall", "Ask", "Progress", "call_agent"]
 
 GRACE_SECONDS = 5
+_REVIEWER_GRACE_SECONDS = 0.1
 _ACTIVITY_CHARACTERS = 120
 _ERROR_CHARACTERS = 300
 _LOGIN_CHARACTERS = 100_000
@@ -133,13 +134,20 @@ class _Attempt:
                 report.over_budget = True
         if self._max_usd is not None and (report.cost_usd or 0) >= self._max_usd:
             report.over_budget = True
-        if report.finished:
-            with suppress(InvalidAnswerError):
-                # A command may print other JSON and then work on in silence.
-                if self._name == "command":
-                    checked_answer(report.answer, self._call.schema, self._scrubber)
-                return self._grace
+        if report.finished and (grace := self._time_to_exit()):
+            return grace
         return 0 if report.over_budget or report.outage else None
+
+    def _time_to_exit(self) -> float | None:
+        answer = self._agent.report.answer
+        if self._name != "command":
+            # A reviewer has nothing to save, and Codex would wait two seconds for its MCP server.
+            return _REVIEWER_GRACE_SECONDS if self._call.confinement.read_only and answer else self._grace
+        # A command may print other JSON and then work on in silence.
+        with suppress(InvalidAnswerError):
+            checked_answer(answer, self._call.schema, self._scrubber)
+            return self._grace
+        return None
 
     def _result(self, code: int | None) -> CallResult:
         name, report, earlier = self._name, self._agent.report, self._call.session

@@ -45,6 +45,7 @@ _READING = {
     "web_search": "disabled",
     "developer_instructions": "You have no shell. Read the checkout with the tools of the MCP server `checkout`.",
     "mcp_servers.checkout.required": True,
+    "mcp_servers.checkout.omit_tools_from": ["deferred"],
 }
 _PYTHON = Path(sys.executable).resolve()
 

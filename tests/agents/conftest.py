@@ -1,0 +1,18 @@
+import pytest
+
+from tests.agents.caller import caller
+from tests.rig.model import model
+
+__all__ = ["caller", "model"]
+
+
+@pytest.fixture
+def cli(caller, model):
+    """A caller whose `claude` and `codex` are the real programs, talking to `model`."""
+    caller.use_environment(model.environment(caller.home))
+    return caller
+
+
+@pytest.fixture(params=["claude", "codex"])
+def vendor(request):
+    return request.param
