@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,11 @@ from tests.rig.github import GitHub, Pull, Repo, Token
 from tests.rig.github.checks import Ci, ci_of
 from undraft.forges.github.budget import Clock
 from undraft.forges.github.client import Client
+from undraft.operations.wait import Wait
+from undraft.operations.wait_request import WaitRequest
+from undraft.rules.ci.outcome import Outcome
+from undraft.rules.secrets import Scrubber
+from undraft.store.home import Home
 
 
 class StoryClock(Clock):
@@ -17,9 +23,11 @@ class StoryClock(Clock):
         self._began = int(time.time())
         self._plot: list[tuple[float, Callable[[], object]]] = []
         self.elapsed = 0.0
+        self.drift: Callable[[], float] = lambda: 0
+        """Time that passes while the client is awake."""
 
     def now(self) -> float:
-        return self._began + self.elapsed
+        return self._began + self.elapsed + self.drift()
 
     monotonic = now
 
@@ -73,3 +81,24 @@ async def client_for(github: GitHub, story: StoryClock) -> AsyncIterator[Callabl
     yield signed_in
     for client in clients:
         await client.aclose()
+
+
+@pytest.fixture
+def news() -> list[str]:
+    return []
+
+
+@pytest.fixture
+def wait(github: GitHub, repo: Repo, client_for: Callable[..., Client], news: list[str], tmp_path: Path):
+    async def note(_seconds: float, words: str) -> None:
+        news.append(words)
+
+    async def wait_for(token: Token = github.token, **arguments: object) -> Outcome:
+        writes = len(github.writes)
+        request = await WaitRequest.check(repo.slug, **{"grace": "20s", **arguments})
+        home = Home(tmp_path / "config.toml", tmp_path / "data")
+        outcome = await Wait(request, client_for(token), home, Scrubber()).until_over(note)
+        assert len(github.writes) == writes
+        return outcome
+
+    return wait_for

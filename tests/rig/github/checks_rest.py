@@ -1,5 +1,6 @@
 """The REST API of checks, statuses, Actions and branch rules."""
 
+import base64
 from typing import Any
 
 from tests.rig.github import shapes
@@ -85,6 +86,18 @@ def pulls_with_commit(request: Request) -> Response:
     repo, sha = request.repo, request.params["commit_sha"]
     holding = [pull for pull in repo.pulls if pull.is_open and sha in repo.git("rev-list", pull.head).split()]
     return request.page(holding, shapes.listed_pull)
+
+
+@route("GET", REPO + "/contents/{path}")
+def contents(request: Request) -> Json:
+    repo, path = request.repo, request.params["path"]
+    if path not in repo.files(ref := request.query.get("ref", repo.default_branch)):
+        raise ApiError(404, "Not Found")
+    content = repo.read(ref, path).encode()
+    links = dict.fromkeys(("git_url", "html_url", "download_url"))
+    entry = {"name": path, "path": path, "sha": "", "size": len(content), "url": repo.url, **links}
+    shown = {"type": "file", "encoding": "base64", "content": base64.encodebytes(content).decode()}
+    return entry | shown | {"_links": {"git": None, "html": None, "self": repo.url}}
 
 
 @route("GET", REPO + "/actions/workflows")

@@ -30,10 +30,8 @@ class GitHubCi:
 
     async def read_ci(self, question: CiQuestion) -> Verdict:
         """One look. Raises `OutageError` when GitHub cannot be read."""
-        return await self.read_ci_of(question, await self.pull(question.pull) if question.pull else None)
-
-    async def pull(self, number: int) -> Json:
-        return dict(await self._client.get(f"{self._root}/pulls/{number}"))
+        pull = await self._client.get(f"{self._root}/pulls/{question.pull}") if question.pull else None
+        return await self.read_ci_of(question, pull)
 
     async def read_ci_of(self, question: CiQuestion, pull: Json | None) -> Verdict:
         """For a caller that has just read the pull request."""
@@ -61,7 +59,10 @@ class GitHubCi:
         has_failure = suite.state == "running" and any(check.is_bad for check in suite.checks)
         files = (await self._context.read(run["head_sha"], None, None)).workflows if has_failure else ()
         look = Look(suites=(suite,), workflows=tuple(file for file in files if file.path == suite.source.name))
-        return self._scrubbed(judge(CiQuestion(commit=run["head_sha"], waited=waited, settings=settings), look))
+        question = CiQuestion(
+            commit=run["head_sha"], waited=waited, settings=settings.model_copy(update={"required": ()})
+        )
+        return self._scrubbed(judge(question, look))
 
     async def save_log(self, check: FailedCheck, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -80,7 +80,9 @@ def check_graphql(reply: httpx2.Response, now: float) -> None:
         raise RateLimited(reply, now)
     if kinds == {"NOT_FOUND"}:
         raise NotFoundError(f"GitHub answered: {message}")
-    if any(sign in said for sign in _PASSING_GRAPHQL_TROUBLE):
+    # GitHub gives a refusal a type, and a faulty query a code.
+    is_unexplained = not any(error.get("type") or error.get("extensions") for error in errors)
+    if is_unexplained or any(sign in said for sign in _PASSING_GRAPHQL_TROUBLE):
         raise Hiccup(message)
     raise GitHubRefusedError(f"GitHub answered: {message}", reply.status_code)
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import IO
 
 _LINE_LIMIT = 400
 _BEFORE, _AFTER = 3, 12
@@ -31,13 +32,12 @@ _STEP_FAILED = "##[error]Process completed with exit code"
 Line = tuple[int, str]
 
 
-def excerpt(lines: Iterable[str], limit: int = 8000) -> str:
+def excerpt(log: IO[str], limit: int = 8000) -> str:
     """At most `limit` bytes: the first and last errors with their surroundings, and the end of the failed step."""
     certain, likely = _Passages(limit), _Passages(limit)
     recent: deque[Line] = deque(maxlen=200)
     ending: list[Line] = []
-    for number, whole in enumerate(lines):
-        raw = whole[: _LINE_LIMIT * 4]
+    for number, raw in enumerate(_starts_of_lines(log)):
         line = (number, raw)
         text = _clean(raw) if any(map(raw.__contains__, _HINTS)) else ""
         is_certain = bool(text and _CERTAIN.search(text))
@@ -81,6 +81,15 @@ class _Passages:
         (self.first if self._room > 0 else self.last).append(line)
         self._room -= min(len(line[1]), _LINE_LIMIT) + 1
         self._kept_to = line[0]
+
+
+def _starts_of_lines(log: IO[str]) -> Iterator[str]:
+    """One line can be the whole log."""
+    while start := log.readline(_LINE_LIMIT * 4):
+        rest = start
+        while rest and rest[-1] != "\n":
+            rest = log.readline(1_000_000)
+        yield start
 
 
 def _clean(raw: str) -> str:

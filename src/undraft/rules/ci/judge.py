@@ -7,6 +7,7 @@ from undraft.rules.ci.look import Check, Look, Suite
 from undraft.rules.ci.suites import counted_suites, failures
 from undraft.rules.ci.verdict import CiQuestion, Verdict
 from undraft.rules.durations import spell_duration
+from undraft.rules.settings import CiSettings
 
 _LIKELY_CAUSES = (
     "Likely causes: a token that starts no workflows (such as GITHUB_TOKEN), a skip directive in the commit message, "
@@ -43,10 +44,8 @@ def judge(question: CiQuestion, look: Look) -> Verdict:
         return facts.model_copy(update={"status": status, "reason": reason, **more})
 
     def keep_waiting(reason: str = f"{ci} is running", **more: object) -> Verdict:
-        if question.waited < question.settings.timeout:
-            return verdict("running", reason, **more)
-        late = f"{ci} did not finish within {spell_duration(question.settings.timeout)}"
-        return verdict("unfinished", late, cause="timeout", **more)
+        so_far = verdict("running", reason, **more)
+        return so_far if question.waited < question.settings.timeout else timed_out(so_far, question.settings)
 
     if look.is_conflicted:
         return verdict("unfinished", f"{ci} cannot pass: the pull request conflicts with its base", cause="conflict")
@@ -79,6 +78,11 @@ def judge(question: CiQuestion, look: Look) -> Verdict:
     if suites:
         return verdict("green", f"{ci} is green", more_outside_draft=more_outside_draft)
     return verdict("no_ci", f"On {question.commit[:7]} no CI ran", more_outside_draft=more_outside_draft)
+
+
+def timed_out(running: Verdict, settings: CiSettings) -> Verdict:
+    reason = f"CI on {running.commit[:7]} did not finish within {spell_duration(settings.timeout)}"
+    return running.model_copy(update={"status": "unfinished", "cause": "timeout", "reason": reason})
 
 
 def _awaited_and_given_up(question: CiQuestion, look: Look) -> tuple[list[str], list[Expected]]:

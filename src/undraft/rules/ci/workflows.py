@@ -71,10 +71,11 @@ def _on_push(triggers: dict[str, dict[str, Any]]) -> Likelihood:
 def _on_pull(triggers: dict[str, dict[str, Any]], base: str | None, *actions: str) -> Likelihood:
     answer: Likelihood = "no"
     for event in ("pull_request_target", "pull_request"):
-        if base is None or (filters := triggers.get(event)) is None:
+        if (filters := triggers.get(event)) is None:
             continue
         types = _listed(filters.get("types", _USUAL_TYPES))
-        branch = _passes_branch_filter(filters, base)
+        # A commit with no pull request may be about to get one.
+        branch = _passes_branch_filter(filters, base) if base else "maybe"
         if actions[-1] not in types or branch == "no":
             continue
         is_filtered = branch == "maybe" or "paths" in filters or "paths-ignore" in filters

@@ -1,0 +1,210 @@
+"""Waits for the CI of a pull request, a commit or an Actions run. It only reads, and needs no clone and no store."""
+
+import asyncio
+import tempfile
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from undraft.forges.github.auth import connect
+from undraft.forges.github.ci import GitHubCi
+from undraft.forges.github.ci_heads import HeadReader
+from undraft.forges.github.ci_suites import Json
+from undraft.forges.github.client import Client
+from undraft.forges.github.faults import TokenRejectedError
+from undraft.operations.wait_request import WaitRequest
+from undraft.rules.ci.excerpt import excerpt
+from undraft.rules.ci.judge import timed_out
+from undraft.rules.ci.outcome import Outcome, describe_progress, plain
+from undraft.rules.ci.verdict import CiQuestion, FailedCheck, Verdict
+from undraft.rules.errors import InputError, NotFoundError, OutageError, RefusedError
+from undraft.rules.layers import REPOSITORY_FILE
+from undraft.rules.secrets import Scrubber
+from undraft.rules.settings import CiSettings
+from undraft.store.home import Home
+from undraft.workspace.held import held_secrets
+
+OnProgress = Callable[[float, str], Awaitable[None]]
+"""Told after every look how many seconds have passed, and how things stand."""
+
+_POLL_SECONDS = 1.5
+_LONGEST_NAP = 30
+_HEAD_LAG_SECONDS = 15
+"""How long a head may take to follow a push to a branch that we cannot see."""
+_OVERTIME_SECONDS = 30
+"""For the last look, for the failed jobs' logs, and for a laptop that has just woken to find its network."""
+_REFUSALS_TO_GIVE_UP = 4
+_MOST_EXCERPTS = 8
+_EXCERPT_BYTES = 2500
+
+
+class Waiter:
+    """Its waits share one client, and so one request budget, for each host."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._scrubber = held_secrets()
+        self._clients: dict[str, Client] = {}
+        self._connecting = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for client in self._clients.values():
+            await client.aclose()
+
+    async def wait(self, request: WaitRequest, on_progress: OnProgress) -> Outcome:
+        host = request.repository.host
+        async with self._connecting:
+            if host not in self._clients:
+                self._clients[host] = await connect(host, self._scrubber)
+        return await Wait(request, self._clients[host], self._home, self._scrubber).until_over(on_progress)
+
+
+class Wait:
+    def __init__(self, request: WaitRequest, client: Client, home: Home, scrubber: Scrubber) -> None:
+        self._request = request
+        self._home = home
+        self._clock = client.clock
+        self._ci = GitHubCi(client, request.repository, scrubber)
+        self._heads = HeadReader(client, request.repository)
+        self._settings = self._read_settings(None)
+        self._has_repository_settings = False
+        self._began = self._commit_since = self._clock.now()
+        self._commit: str | None = None
+        self._last: Verdict | None = None
+        self._earlier_head_had_ci = False
+
+    async def until_over(self, on_progress: OnProgress) -> Outcome:
+        failures = refusals = 0
+        patient_until = 0.0
+        while True:
+            # Taken before the look, so that a timeout always rests on a read that began after the deadline.
+            started = self._clock.now()
+            time_left = self._began + self._settings.timeout - started
+            try:
+                ending = await self._look_within(max(time_left, 0) + _OVERTIME_SECONDS, started)
+            except (OutageError, RefusedError) as error:
+                failures += 1
+                refusals = refusals + 1 if isinstance(error, RefusedError | TokenRejectedError) else 0
+                is_hopeless = refusals >= (_REFUSALS_TO_GIVE_UP if self._last else 1)
+                if is_hopeless or (time_left <= 0 and started >= patient_until):
+                    return self._unreadable(error)
+                news, wake_at = f"{error}; trying again", self._clock.now() + min(2 ** min(failures, 5), _LONGEST_NAP)
+                if isinstance(error, OutageError) and error.until:
+                    wake_at = min(error.until, started + _LONGEST_NAP)
+            else:
+                if isinstance(ending, Outcome):
+                    return ending
+                failures = refusals = 0
+                news, wake_at = ending, started + _POLL_SECONDS
+            await on_progress(self._clock.now() - self._began, plain(news))
+            deadline = self._began + self._settings.timeout
+            await self._clock.sleep(
+                max((min(wake_at, deadline) if started < deadline else wake_at) - self._clock.now(), 0)
+            )
+            if self._clock.now() > wake_at + _OVERTIME_SECONDS:
+                patient_until = self._clock.now() + _OVERTIME_SECONDS
+
+    async def _look_within(self, seconds: float, now: float) -> Outcome | str:
+        try:
+            async with asyncio.timeout(seconds):
+                ending = await self._look(now)
+        except TimeoutError:
+            host = self._request.repository.host
+            raise OutageError(f"{host} did not answer in time", cause=host) from None
+        if isinstance(ending, Verdict):
+            return Outcome.of(self._request.description, await self._with_excerpts(ending))
+        return ending
+
+    async def _look(self, now: float) -> Verdict | Outcome | str:
+        """The last word, or else how things stand."""
+        request = self._request
+        if request.run:
+            await self._take_settings(None)
+            verdict = await self._ci.read_run(request.run, now - self._began, self._settings)
+        elif request.pr:
+            pull = await self._heads.pull(request.pr)
+            if request.sha and not pull["head"]["sha"].startswith(request.sha):
+                return await self._answer_other_head(pull, request.sha, now)
+            verdict = await self._judge(pull["head"]["sha"], pull, now)
+        else:
+            commit = self._commit or await self._heads.commit(str(request.sha))
+            verdict = await self._judge(commit, await self._heads.pull_at(commit), now)
+        self._last = verdict
+        is_late = now - self._began >= self._settings.timeout
+        if verdict.status == "running" and not (verdict.failed and request.fail_fast):
+            if not is_late:
+                return describe_progress(verdict)
+            verdict = timed_out(verdict, self._settings)
+        if request.pr and (head := await self._newest_head(request.pr)) != verdict.commit:
+            if request.sha:
+                return Outcome.wrong_head(request.description, head, request.sha)
+            if not is_late:
+                return f"The head is moving to {head[:7]}"
+            return timed_out(Verdict(commit=head, status="running"), self._settings)
+        return verdict
+
+    async def _judge(self, commit: str, pull: Json | None, now: float) -> Verdict:
+        await self._take_settings(pull["base"]["ref"] if pull else None)
+        if self._last and self._last.commit != commit:
+            # A new head gets a grace of its own, but no more time.
+            self._earlier_head_had_ci |= bool(self._last.passed or self._last.failed)
+            self._commit_since = now
+        self._commit = commit
+        question = CiQuestion(
+            commit=commit,
+            pull=pull["number"] if pull else None,
+            waited=now - self._commit_since,
+            settings=self._settings,
+            earlier_head_had_ci=self._earlier_head_had_ci,
+            can_leave_draft=False,
+        )
+        return await self._ci.read_ci_of(question, pull)
+
+    async def _answer_other_head(self, pull: Json, sha: str, now: float) -> Outcome | str:
+        waited = now - self._began
+        if not self._last and waited < self._settings.timeout:
+            tip = await self._heads.tip(pull)
+            if tip.startswith(sha) if tip else waited < _HEAD_LAG_SECONDS:
+                return f"The pull request does not show {sha[:7]} yet"
+        return Outcome.wrong_head(self._request.description, pull["head"]["sha"], sha)
+
+    async def _newest_head(self, number: int) -> str:
+        """Straight after a push, the pull request still shows the old head, with its finished checks."""
+        pull = await self._heads.pull(number)
+        return await self._heads.tip(pull) or str(pull["head"]["sha"])
+
+    async def _take_settings(self, base: str | None) -> None:
+        if not self._has_repository_settings:
+            self._settings = self._read_settings(await self._heads.file(REPOSITORY_FILE, base))
+            self._has_repository_settings = True
+
+    def _read_settings(self, repository_file: bytes | None) -> CiSettings:
+        return CiSettings.model_validate(self._request.flags)
+
+    async def _with_excerpts(self, verdict: Verdict) -> Verdict:
+        first, rest = verdict.failed[:_MOST_EXCERPTS], verdict.failed[_MOST_EXCERPTS:]
+        return verdict.model_copy(update={"failed": (*await asyncio.gather(*map(self._with_excerpt, first)), *rest)})
+
+    async def _with_excerpt(self, check: FailedCheck) -> FailedCheck:
+        """A log that cannot be had leaves the verdict as it is."""
+        with suppress(OutageError, RefusedError, OSError), tempfile.TemporaryDirectory() as folder:
+            async with asyncio.timeout(_OVERTIME_SECONDS):
+                await self._ci.save_log(check, path := Path(folder, "log"))
+            with path.open(encoding="utf-8") as log:
+                return check.model_copy(update={"excerpt": await asyncio.to_thread(excerpt, log, _EXCERPT_BYTES)})
+        return check
+
+    def _unreadable(self, error: Exception) -> Outcome:
+        request = self._request
+        if isinstance(error, NotFoundError) and not self._last:
+            thing = f"pull request #{request.pr}" if request.pr else f"Actions run {request.run}"
+            thing, remedy = (thing, "exists") if request.pr or request.run else (f"commit {request.sha}", "is pushed")
+            raise InputError(
+                f"GitHub shows no {thing} in {request.repository.slug}. Check that it {remedy}, and that your token "
+                "can see the repository."
+            ) from error
+        return Outcome.unreadable(request.description, self._last.commit if self._last else None, str(error))
