@@ -28,7 +28,7 @@ async def hear(context: Context) -> tuple[PullRequest | None, Issue | None]:
     """Journal new remarks, and any word to stop. This much is safe in the middle of an action."""
     run, forge, number = context.run, context.forge, context.run.ticket.number
     issue, pull, conversation = await asyncio.gather(
-        forge.issue(number) if number else _nothing(),
+        forge.issue_news(number) if number else _nothing(),
         forge.pull(run.pull.number) if run.pull else _nothing(),
         forge.news(run.pull.number) if run.pull else _nothing(),
     )
@@ -68,14 +68,13 @@ def _notice_edit(context: Context, issue: Issue) -> None:
         return  # It has outgrown the limit, and the run keeps the text that it has.
     if ticket.digest == run.latest_digest:
         return
-    # The forge names only the last editor, so even a writer's edit may carry someone else's words.
-    editor = issue.editor.login if issue.editor else "someone"
-    edited = e.TicketEdited(ticket=ticket, by=editor)
-    is_trusted = issue.author.can_write and issue.editor and issue.editor.can_write and not issue.editor.is_bot
-    if is_trusted and not run.edit:
-        context.journal.append(edited, e.EditSettled(by=editor, is_accepted=True))
+    editors = [edit.editor for edit in issue.edits[run.ticket.edits :]]
+    strangers = [editor.login for editor in editors if not editor.can_write or editor.is_bot]
+    if strangers or not editors or run.edit:
+        context.journal.append(e.TicketEdited(ticket=ticket, by=strangers[-1] if strangers else "someone"))
     else:
-        context.journal.append(edited)
+        by = editors[-1].login
+        context.journal.append(e.TicketEdited(ticket=ticket, by=by), e.EditSettled(by=by, is_accepted=True))
 
 
 async def _notice_change(context: Context, pull: PullRequest) -> None:

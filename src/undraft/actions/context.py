@@ -74,7 +74,9 @@ class Context:
     @property
     def confinement(self) -> Confinement:
         workspace, readable = self.workspace, (*self.workspace.readable, self.handouts)
-        return Confinement(self.run.settings.agent, workspace.tree, workspace.scratch, readable, self.store.home.private)
+        return Confinement(
+            self.run.settings.agent, workspace.tree, workspace.scratch, readable, self.store.home.private
+        )
 
     @property
     def logs(self) -> Path:

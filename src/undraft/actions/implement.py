@@ -40,7 +40,9 @@ async def implement(context: Context) -> None:
         rejection=run.unit.rejections[-1] if run.unit.rejections else None,
         ci_commands=run.settings.ci.commands,
     )
-    result = await ask(context, key, AgentCall("implement", prompt, Work, context.confinement, session=run.unit.session))
+    result = await ask(
+        context, key, AgentCall("implement", prompt, Work, context.confinement, session=run.unit.session)
+    )
     if result.outcome == "invalid":
         return context.journal.append(e.AttemptRejected(reason=result.reason))
     if result.answer is None:

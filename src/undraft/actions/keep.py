@@ -15,7 +15,7 @@ async def save_work(context: Context, what: str, reason: str, *, may_push: bool 
     """Commit whatever is in the workspace and push it. Raises when the forge is not seen to hold it."""
     run, workspace = context.run, context.workspace
     if not workspace.exists or not run.has_unpushed_work:
-        return
+        return None
     moment = datetime.fromtimestamp(context.now(), UTC).isoformat(timespec="seconds")
     message = (
         f"undraft: {what} ({defuse(one_line(reason, 120))})\n\n"

@@ -64,7 +64,9 @@ def _instruction(remark: Remark, handling: Handling) -> str:
     """The person's own words always go along, since a summary can lose what they meant."""
     thread = remark.thread
     place = f" on {thread.path}{f', line {thread.line}' if thread.line else ''}" if thread else ""
-    return "\n\n".join(filter(None, [f"{remark.by} wrote{place}:", remark.text, handling.text and f"In short: {handling.text}"]))
+    return "\n\n".join(
+        filter(None, [f"{remark.by} wrote{place}:", remark.text, handling.text and f"In short: {handling.text}"])
+    )
 
 
 async def _answer(context: Context, remark: Remark, answer: str) -> e.Answered:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 from undraft.actions.context import Context
 from undraft.forges.forge import Forge
+from undraft.forges.github.address import Repository
 from undraft.forges.local.ci import LocalCi
 from undraft.forges.local.forge import LocalForge
 from undraft.rules.tickets import Place
@@ -14,37 +15,50 @@ from undraft.workspace.held import held_secrets
 from undraft.workspace.mirror import Mirror
 
 if TYPE_CHECKING:
+    from undraft.forges.github.auth import Clients
     from undraft.forges.github.client import Client
+
+
+def repository_of(place: Place) -> Repository:
+    host, owner, name = place.repository.split("/")
+    return Repository(host=host, owner=owner, name=name)
 
 
 class Connections:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.scrubber = held_secrets()
-        self._clients: dict[str, Client] = {}
+        self._clients: Clients | None = None
         self._forges: dict[str, Forge] = {}
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for client in self._clients.values():
-            await client.aclose()
+        if self._clients:
+            await self._clients.aclose()
+
+    async def client(self, place: Place) -> "Client":
+        # A run on the local forge never pays for importing the HTTP client.
+        from undraft.forges.github.auth import Clients
+
+        self._clients = self._clients or Clients(self.scrubber)
+        return await self._clients.of(repository_of(place))
+
+    async def check_access(self, place: Place) -> None:
+        """Raises, with the remedy, unless we may push."""
+        if place.forge == "github":
+            from undraft.forges.github.queue import check_access
+
+            await check_access(await self.client(place), repository_of(place))
 
     async def forge(self, place: Place) -> Forge:
         if place.forge == "local":
             return LocalForge(self.store, Path(place.repository), self.scrubber)
-        # A run on the local forge never pays for importing the HTTP client.
-        from undraft.forges.github.address import Repository
-        from undraft.forges.github.auth import connect
         from undraft.forges.github.forge import GitHubForge
 
-        host, owner, name = place.repository.split("/")
-        if host not in self._clients:
-            self._clients[host] = await connect(host, self.scrubber)
         if place.repository not in self._forges:
-            repository = Repository(host=host, owner=owner, name=name)
-            self._forges[place.repository] = GitHubForge(self._clients[host], repository, self.scrubber)
+            self._forges[place.repository] = GitHubForge(await self.client(place), repository_of(place), self.scrubber)
         return self._forges[place.repository]
 
     def mirror(self, place: Place, forge: Forge) -> Mirror:

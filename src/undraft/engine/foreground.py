@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 
 from undraft.actions.context import Context
@@ -14,14 +15,19 @@ _LOOK_SECONDS = 0.25
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-async def drive(context: Context, *, follow_only: bool = False) -> None:
-    """Returns when the run is at rest, or when Ctrl-C detaches from a run that is not ours to stop."""
+async def drive(context: Context, *, is_served: Callable[[], bool] = lambda: False) -> None:
+    """Returns when the run is at rest, or when Ctrl-C detaches from a run that is not ours to stop.
+
+    While a server works on the run's repository, this only follows.
+    """
     journal, loop = context.journal, asyncio.get_running_loop()
     interrupted = asyncio.Event()
 
     def interrupt() -> None:
         if interrupted.is_set():
-            os.write(2, f"\nStopped at once; nothing was deleted. Continue with: undraft resume {journal.run.id}\n".encode())
+            os.write(
+                2, f"\nStopped at once; nothing was deleted. Continue with: undraft resume {journal.run.id}\n".encode()
+            )
             os._exit(1)
         interrupted.set()
         if journal.lease and not journal.run.stopping and not journal.run.is_at_rest:
@@ -33,7 +39,7 @@ async def drive(context: Context, *, follow_only: bool = False) -> None:
         loop.add_signal_handler(number, interrupt)
     try:
         while not interrupted.is_set():
-            journal.lease = None if follow_only else Lease.take(context.store, journal.run.id)
+            journal.lease = None if is_served() else Lease.take(context.store, journal.run.id)
             if journal.lease:
                 with suppress(LeaseLostError):
                     await _drive_to_rest(context, journal.lease)

@@ -38,7 +38,9 @@ def _approve(run: Run, remark: Remark) -> tuple[e.Event, str]:
 
     now_at = f"the head is now {head.commit[:7]}"
     if remark.commit and not head.commit.startswith(remark.commit):
-        raise InputError(f"That approval was for {remark.commit[:7]}, but {now_at}. Approve again once you have seen it.")
+        raise InputError(
+            f"That approval was for {remark.commit[:7]}, but {now_at}. Approve again once you have seen it."
+        )
     # The forge gives times in whole seconds.
     if not remark.commit and remark.at < int(head.seen_at):
         raise InputError(f"The branch moved around the time of that approval; {now_at}. Approve again if you mean it.")

@@ -19,6 +19,8 @@ from undraft.rules.settings import Settings
 from undraft.rules.tickets import Place, Ticket
 
 Gate = Literal["ci", "review", "revisions", "budget", "question", "plan", "ticket", "merge"]
+GATES_OF_THEIR_OWN = ("plan", "ticket")
+"""Where an approval is about something other than the head."""
 Ending = Literal["failed", "cancelled", "merged"]
 EVENT_KINDS: dict[str, type["Event"]] = {}
 

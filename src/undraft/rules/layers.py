@@ -37,7 +37,9 @@ def check_layer(source: str, layer: Layer, *, is_users: bool) -> Layer:
 
 
 def run_settings(*layers: Layer) -> Settings:
-    return Settings.model_validate({name: table for name, table in merge(*layers).items() if name in Settings.model_fields})
+    return Settings.model_validate(
+        {name: table for name, table in merge(*layers).items() if name in Settings.model_fields}
+    )
 
 
 def merge(*layers: Layer) -> Layer:

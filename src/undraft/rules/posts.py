@@ -39,7 +39,9 @@ def status_comment(run: Run) -> str:
         "Review": f"{review.decision.replace('_', ' ')} in round {review.round}" if review else "not made yet",
         "Cost": spell_cost(run),
     }
-    own_checks = (f"{c.name}: {c.result}" + (f" ({c.reason})" if c.reason else "") for c in (work.checks if work else ()))
+    own_checks = (
+        f"{c.name}: {c.result}" + (f" ({c.reason})" if c.reason else "") for c in (work.checks if work else ())
+    )
     reruns = (spell_rerun(event) for event in run.events if isinstance(event, RerunAsked))
     is_feedback = run.unit.last_task and run.unit.last_task.instructions
     parts = [

@@ -58,7 +58,9 @@ def shown_at_gate(run: Run) -> str | None:
     if not run.parked or run.parked.gate != "plan" or not planning.plan:
         return None
     objections = [f"- {text}" for text in planning.critique.objections] if planning.critique else []
-    return "\n".join([planning.plan.markdown, *(["\n**The critic's objections**\n", *objections] if objections else [])])
+    return "\n".join(
+        [planning.plan.markdown, *(["\n**The critic's objections**\n", *objections] if objections else [])]
+    )
 
 
 def spell_pause(pause: Pause) -> str:

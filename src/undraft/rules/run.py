@@ -15,7 +15,14 @@ from undraft.rules.units import Call, Cost, Head, Unit
 
 State = Literal["queued", "working", "waiting", "paused", "needs_you", "ready", "merged", "failed", "cancelled"]
 _USES_A_RESULT = (
-    e.Assigned | e.AttemptRejected | e.Implemented | e.QuestionAsked | e.Reviewed | e.Planned | e.Critiqued | e.Instructed
+    e.Assigned
+    | e.AttemptRejected
+    | e.Implemented
+    | e.QuestionAsked
+    | e.Reviewed
+    | e.Planned
+    | e.Critiqued
+    | e.Instructed
 )
 _MOVES_ON = (
     e.HeadMoved | e.Assigned | e.Instructed | e.Approved | e.PlanAccepted | e.TicketEdited | e.EditSettled

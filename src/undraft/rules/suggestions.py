@@ -50,7 +50,11 @@ def _node(files: set[str], texts: Mapping[str, str]) -> Iterator[Suggestion]:
     with suppress(KeyError, ValueError, TypeError, AttributeError):
         scripts = json.loads(texts["package.json"])["scripts"]
         names = [name for name in ("lint", "typecheck", "test") if "no test" not in scripts.get(name, "no test")]
-        locks = {"pnpm-lock.yaml": "pnpm install --frozen-lockfile", "yarn.lock": "yarn install", "package-lock.json": "npm ci"}
+        locks = {
+            "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+            "yarn.lock": "yarn install",
+            "package-lock.json": "npm ci",
+        }
         install = next((command for lock, command in locks.items() if lock in files), "npm install --no-package-lock")
         yield Suggestion((install,), tuple(f"{install.split()[0]} run {name}" for name in names))
 

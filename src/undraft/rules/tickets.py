@@ -44,6 +44,8 @@ class Ticket(Record):
     url: str | None = None
     digest: str
     """Of the text that its author can edit, which leaves out comments."""
+    edits: int = 0
+    """How many edits the issue had had."""
 
     @classmethod
     def from_issue(cls, repository: str, issue: Issue) -> Self:
@@ -63,6 +65,7 @@ class Ticket(Record):
             number=issue.number,
             url=issue.url,
             digest=digest,
+            edits=len(issue.edits),
         )
 
     @classmethod

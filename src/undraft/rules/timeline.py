@@ -14,7 +14,9 @@ def describe(event: e.Event) -> str | None:
         case e.Planned():
             return f"Planned: {one_line(event.plan.plan)}"
         case e.Critiqued(critique=critique):
-            return "The critic accepts" if critique.accepts else f"The critic: {one_line('; '.join(critique.objections))}"
+            return (
+                "The critic accepts" if critique.accepts else f"The critic: {one_line('; '.join(critique.objections))}"
+            )
         case e.PlanAccepted():
             return f"The plan is accepted by {event.by}"
         case e.Heard():

@@ -112,4 +112,5 @@ def _summary(run: Run) -> dict[str, Any]:
         "started_at": run.start.at,
         "updated_at": run.events[-1].at,
         "length": len(run.events),
+        "due_at": None if run.is_at_rest else run.events[-1].at,
     }

@@ -30,7 +30,7 @@ class Lease:
         [row] = store.runs(runs.c.id == run_id)
         if is_held(row, store.clock.now()):
             return None
-        holder = f"{_machine()} {os.getpid()} {_birth(os.getpid())} {uuid.uuid4().hex[:8]}"
+        holder = new_holder()
         unchanged = (runs.c.holder == row.holder, runs.c.held_until == row.held_until)
         taken = sa.update(runs).where(runs.c.id == run_id, *unchanged)
         until = store.clock.now() + LEASE_SECONDS
@@ -47,6 +47,10 @@ class Lease:
 
     def release(self) -> None:
         self.store.write(sa.update(runs).where(self.is_ours).values(holder=None, held_until=None))
+
+
+def new_holder() -> str:
+    return f"{_machine()} {os.getpid()} {_birth(os.getpid())} {uuid.uuid4().hex[:8]}"
 
 
 def is_held(row: RunRow, now: float) -> bool:

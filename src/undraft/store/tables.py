@@ -29,6 +29,9 @@ runs = sa.Table(
     sa.Column("length", sa.Integer, nullable=False),
     sa.Column("holder", sa.Text),
     sa.Column("held_until", sa.Double),
+    # When a server should next take the run up. Null while it is at rest.
+    sa.Column("due_at", sa.Double),
+    sa.Index("runs_by_due", "due_at"),
     sa.Index("runs_by_state", "state", "updated_at"),
     sa.Index("runs_by_repository", "repository", "pull"),
     sa.Index("runs_by_start", "started_at"),
@@ -62,6 +65,15 @@ pauses = sa.Table(
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("until", sa.Double, nullable=False),
     sa.Column("strikes", sa.Integer, nullable=False),
+)
+
+# One row for each running `undraft serve`.
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("holder", sa.Text, primary_key=True),
+    sa.Column("held_until", sa.Double, nullable=False),
+    sa.Column("repositories", sa.JSON, nullable=False),
 )
 
 local_pulls = sa.Table(

@@ -10,7 +10,12 @@ from undraft.workspace.workspace import Workspace
 
 
 async def set_up(
-    workspace: Workspace, confinement: Confinement, settings: Settings, checkout: str | None, log: Path, scrubber: Scrubber
+    workspace: Workspace,
+    confinement: Confinement,
+    settings: Settings,
+    checkout: str | None,
+    log: Path,
+    scrubber: Scrubber,
 ) -> str | None:
     """Apply `build.copy` and `build.setup`, once. Returns what went wrong."""
     done = workspace.root / "set-up"

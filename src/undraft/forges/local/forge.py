@@ -49,7 +49,9 @@ class LocalForge:
         tip = await git("for-each-ref", "--format=%(objectname)", ref, cwd=self._root)
         head = tip or pull.head
         merged = await git_or_none("merge-base", "--is-ancestor", head, f"refs/heads/{pull.base}", cwd=self._root)
-        now = pull.model_copy(update={"head": head, "state": "merged" if merged is not None else "open" if tip else "closed"})
+        now = pull.model_copy(
+            update={"head": head, "state": "merged" if merged is not None else "open" if tip else "closed"}
+        )
         if now != pull:
             with self._editing(number) as document:
                 document.pull = now
@@ -107,7 +109,9 @@ class LocalForge:
         with self._editing(number) as document:
             for index, stored in enumerate(document.threads):
                 if stored.id == thread.id and all(post.key != key for post in stored.posts):
-                    document.threads[index] = stored.model_copy(update={"posts": (*stored.posts, self._post(key, body))})
+                    document.threads[index] = stored.model_copy(
+                        update={"posts": (*stored.posts, self._post(key, body))}
+                    )
 
     async def resolve(self, number: int, thread: Thread) -> None:
         with self._editing(number) as document:

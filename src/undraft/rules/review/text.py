@@ -3,6 +3,7 @@
 import re
 
 _BREAK = "\u200b"
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Code spans get no exemption: telling them apart would have to agree with the forge's Markdown parser in every corner.
 _LIVE = re.compile(
     r"""
@@ -36,6 +37,11 @@ def clip(text: str, limit: int) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def printable(text: str) -> str:
+    """Without the control characters that could steer a terminal."""
+    return _CONTROLS.sub("", text)
 
 
 def count(amount: int, noun: str) -> str:

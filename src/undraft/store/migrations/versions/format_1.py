@@ -16,12 +16,13 @@ def upgrade() -> None:
         sa.Column("branch", sa.Text, nullable=False),
         *(sa.Column(name, sa.Text) for name in ("gate", "head", "url", "holder")),
         *(sa.Column(name, sa.Integer) for name in ("issue", "pull")),
-        *(sa.Column(name, sa.Double) for name in ("cost_usd", "held_until")),
+        *(sa.Column(name, sa.Double) for name in ("cost_usd", "held_until", "due_at")),
         *(sa.Column(name, sa.Double, nullable=False) for name in ("started_at", "updated_at")),
         sa.Column("length", sa.Integer, nullable=False),
         sa.Index("runs_by_state", "state", "updated_at"),
         sa.Index("runs_by_repository", "repository", "pull"),
         sa.Index("runs_by_start", "started_at"),
+        sa.Index("runs_by_due", "due_at"),
     )
     op.create_table(
         "events",
@@ -44,6 +45,12 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text, nullable=False),
         sa.Column("until", sa.Double, nullable=False),
         sa.Column("strikes", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "workers",
+        sa.Column("holder", sa.Text, primary_key=True),
+        sa.Column("held_until", sa.Double, nullable=False),
+        sa.Column("repositories", sa.JSON, nullable=False),
     )
     op.create_table(
         "local_pulls",

@@ -1,0 +1,3 @@
+from undraft.cli.app import main
+
+main()

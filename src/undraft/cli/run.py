@@ -1,0 +1,99 @@
+import asyncio
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from undraft.cli.driving import drive_and_report
+from undraft.cli.output import AsJson, put, put_json, say
+from undraft.engine.connections import Connections
+from undraft.operations.start import Proposal, RunRequest, begin, propose
+from undraft.rules.errors import InputError
+from undraft.rules.layers import Layer
+from undraft.rules.settings import AgentName, PlanMode
+from undraft.store.home import Home
+from undraft.store.store import Store
+from undraft.store.workers import served_repositories
+
+
+def run(
+    ticket: Annotated[
+        str | None, typer.Argument(metavar="[TICKET]", help="42, OWNER/REPO#42, an issue's link, or a Markdown file.")
+    ] = None,
+    message: Annotated[str | None, typer.Option("--message", "-m", metavar="TEXT", help="The ticket itself.")] = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="BRANCH", help="Default: the default branch; locally, the current one.")
+    ] = None,
+    agent: Annotated[AgentName | None, typer.Option(help="Default: the first of claude and codex on PATH.")] = None,
+    plan: Annotated[PlanMode | None, typer.Option(help="Who must accept a plan before any code is written.")] = None,
+    local: Annotated[bool, typer.Option("--local", help="Use the local forge, even if origin is GitHub.")] = False,
+    ci: Annotated[list[str] | None, typer.Option(metavar="COMMAND", help="A local CI command. Repeatable.")] = None,
+    no_ci: Annotated[bool, typer.Option("--no-ci", help="Go without CI on the local forge.")] = False,
+    detach: Annotated[bool, typer.Option("--detach", help="Hand the ticket to `undraft serve`.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would run, be written and be billed.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Take a ticket to a ready pull request. Running it again continues the run, but passes no gate.
+
+    Prints the pull request's link. Exits 0 when ready or merged, 1 when failed, 2 for bad input, 3 if it needs you.
+    """
+    request = RunRequest(Path.cwd(), ticket, message, base, local, _flags(agent, plan, ci, no_ci))
+    raise typer.Exit(asyncio.run(start(request, detach=detach, dry_run=dry_run, as_json=as_json)))
+
+
+async def start(request: RunRequest, *, detach: bool = False, dry_run: bool = False, as_json: bool = False) -> int:
+    async with Connections(Store.open(Home.find())) as connections:
+        proposal = await propose(request, connections)
+        place = proposal.started.place
+        if detach and place.repository not in served_repositories(connections.store):
+            raise InputError(f"No server works on {place.name}. Start `undraft serve`, or leave out --detach.")
+        for note in proposal.notes:
+            say(note)
+        if dry_run:
+            facts = dict(_dry_run(proposal))
+            put_json(facts) if as_json else put("\n".join(f"{name + ':':<11}{fact}" for name, fact in facts.items()))
+            return 0
+        for payer in proposal.preflight.payers.values():
+            say(payer.description)
+        journal = await begin(proposal, connections)
+        if not detach:
+            return await drive_and_report(journal, connections, as_json=as_json)
+        say(f"Run {journal.run.id} is queued. Follow it with `undraft show {journal.run.id}`.")
+        if as_json:
+            put_json({"id": journal.run.id})
+        return 0
+
+
+def _flags(agent: AgentName | None, plan: PlanMode | None, ci: list[str] | None, no_ci: bool) -> Layer:
+    if ci and no_ci:
+        raise InputError("--ci and --no-ci contradict each other. Give one.")
+    flags = {
+        "agent": agent and {"name": agent},
+        "build": plan and {"plan": plan},
+        "ci": (ci or no_ci) and {"commands": ci or []},
+    }
+    return {section: values for section, values in flags.items() if values}
+
+
+def _dry_run(proposal: Proposal) -> Iterator[tuple[str, str]]:
+    started = proposal.started
+    settings, is_local, budget = started.settings, started.place.forge == "local", started.settings.budget
+    pull = proposal.continued.run.pull if proposal.continued else started.pull
+    posts = "" if is_local else f", {pull.url if pull else 'one draft pull request'}, its reviews and a status comment"
+    is_confined = settings.agent.sandbox != "none"
+    yield "ticket", f"{started.ticket.name}: {started.ticket.title}"
+    yield "base", f"{started.base} at {proposal.preflight.base_tip[:7]}"
+    yield (
+        "set-up",
+        "; ".join([*(f"copy {path}" for path in settings.build.copy_files), *settings.build.setup]) or "none",
+    )
+    yield "agent", f"{settings.agent.name}, {'confined' if is_confined else 'not confined'}"
+    yield "plan", settings.build.plan
+    yield "CI", ("; ".join(settings.ci.commands) or "none") if is_local else "the pull request's checks on GitHub"
+    yield "review", ", ".join(f"{cell.lens} by {cell.agent or settings.agent.name}" for cell in settings.review.panel)
+    yield "revisions", f"at most {settings.build.max_revisions}"
+    yield "writes", f"the branch {started.branch} in {started.place.name}{posts}"
+    yield "merge", settings.build.merge
+    yield "billing", " ".join(payer.description for payer in proposal.preflight.payers.values())
+    yield "caps", f"${budget.ticket_usd:g} and {budget.ticket_calls} calls for the ticket, ${budget.day_usd:g} a day"

@@ -1,0 +1,92 @@
+"""Checking everything that a run needs, each on its own, so that one fault does not hide the next."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from undraft.actions.settings import user_settings
+from undraft.agents.programs import choose_agent, require_program, who_pays
+from undraft.engine.connections import Connections
+from undraft.operations.places import places_of, require_checkout
+from undraft.operations.preflight import read_settings
+from undraft.rules.errors import InputError, UndraftError
+from undraft.rules.settings import Settings
+from undraft.store.home import Home
+from undraft.store.store import Store
+from undraft.workspace.checkout import Checkout
+from undraft.workspace.git import git
+from undraft.workspace.process import probe
+
+_OLDEST_GIT = (2, 34)
+
+
+@dataclass
+class Diagnosis:
+    name: str
+    ok: bool = True
+    detail: str = ""
+
+
+async def diagnose(home: Home, folder: Path) -> list[Diagnosis]:
+    found: list[Diagnosis] = []
+
+    @contextmanager
+    def checking(name: str) -> Iterator[Diagnosis]:
+        found.append(diagnosis := Diagnosis(name))
+        try:
+            yield diagnosis
+        except UndraftError as error:
+            diagnosis.ok, diagnosis.detail = False, str(error)
+
+    settings, store = Settings(), None
+    with checking("git") as diagnosis:
+        diagnosis.detail = await _git_version(folder)
+    has_git = diagnosis.ok
+    with checking("your settings") as diagnosis:
+        settings = mine = user_settings(home)
+        _check_notify(mine.notify.urls)
+        diagnosis.detail = str(home.config) + ("" if home.config.exists() else " (not there; the defaults apply)")
+    with checking("store") as diagnosis:
+        store = Store.open(home)
+        diagnosis.detail = store.engine.url.render_as_string(hide_password=True)
+    if has_git and store and await Checkout.find(folder):
+        with checking("repository") as diagnosis:
+            async with Connections(store) as connections:
+                place = (await places_of(await require_checkout(folder)))[0]
+                base = await (await connections.forge(place)).default_branch()
+                settings = (await read_settings(connections, place, base, {})).settings
+                await connections.check_access(place)
+                diagnosis.detail = f"{place.name}, on the {place.forge} forge, with the base {base}"
+    with checking("confinement") as diagnosis:
+        await probe(settings.agent)
+        is_off = settings.agent.sandbox == "none"
+        diagnosis.detail = 'off, by sandbox = "none"' if is_off else "a confined process could not write outside"
+    for named in dict.fromkeys(
+        [settings.agent.name, *(cell.agent or settings.agent.name for cell in settings.review.panel)]
+    ):
+        with checking("agent") as diagnosis:
+            name = named or choose_agent(settings.agent)
+            require_program(name, settings.agent)
+            payer = await who_pays(name, settings.agent)
+            diagnosis.ok, diagnosis.detail = payer.logged_in, payer.description
+    return found
+
+
+async def _git_version(folder: Path) -> str:
+    wanted = ".".join(map(str, _OLDEST_GIT))
+    if not shutil.which("git"):
+        raise InputError(f"git is not on PATH. Install git {wanted} or later.")
+    version = await git("--version", cwd=folder)
+    if tuple(map(int, version.split()[2].split(".")[:2])) < _OLDEST_GIT:
+        raise InputError(f"{version} is too old. Install git {wanted} or later.")
+    return version
+
+
+def _check_notify(urls: tuple[str, ...]) -> None:
+    for number, url in enumerate(urls, 1):
+        import apprise
+
+        if not apprise.Apprise().add(url):
+            raise InputError(f"Entry {number} of notify.urls is not an Apprise URL. Correct it or remove it.")

@@ -1,0 +1,24 @@
+"""From the folder that a person is in, to the repository that a run works on."""
+
+from pathlib import Path
+
+from undraft.forges.github.address import parse_origin
+from undraft.rules.errors import InputError
+from undraft.rules.tickets import Place
+from undraft.workspace.checkout import Checkout
+
+
+async def require_checkout(folder: Path) -> Checkout:
+    checkout = await Checkout.find(folder)
+    if not checkout:
+        raise InputError(f"{folder} is not inside a git repository. Change to your repository, or run `git init`.")
+    if not await checkout.head():
+        raise InputError(f"{checkout.root} has no commit yet. Make one, so that there is a base to start from.")
+    return checkout
+
+
+async def places_of(checkout: Checkout) -> list[Place]:
+    """GitHub, if the origin is there, and then the local forge."""
+    root, origin = str(checkout.root), parse_origin(await checkout.origin_url() or "")
+    local = Place(forge="local", repository=root, checkout=root)
+    return [Place(forge="github", repository=origin.key, checkout=root), local] if origin else [local]

@@ -1,0 +1,74 @@
+"""What must hold before a run starts or continues, checked while nothing has been written or paid for."""
+
+import asyncio
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from undraft.actions.settings import settings_from
+from undraft.agents.programs import choose_agent, require_program, who_pays
+from undraft.engine.connections import Connections
+from undraft.operations.init import suggest_commands
+from undraft.panel.lenses import load_lenses
+from undraft.rules.calls import Payer
+from undraft.rules.errors import InputError
+from undraft.rules.layers import REPOSITORY_FILE, Layer
+from undraft.rules.settings import AgentName, Settings
+from undraft.rules.tickets import Place
+from undraft.workspace.checkout import Checkout
+from undraft.workspace.process import probe
+
+
+@dataclass
+class Preflight:
+    settings: Settings
+    base_tip: str
+    committed: bytes | None
+    """The repository's settings file on the base branch."""
+    payers: dict[AgentName, Payer] = field(default_factory=dict)
+
+    @property
+    def payer(self) -> Payer:
+        assert self.settings.agent.name
+        return self.payers[self.settings.agent.name]
+
+
+async def read_settings(connections: Connections, place: Place, base: str, flags: Layer) -> Preflight:
+    mirror = connections.mirror(place, await connections.forge(place))
+    if not (base_tip := (await mirror.fetch(base))[base]):
+        raise InputError(f"{place.name} has no branch {base}. Name an existing one with --base.")
+    committed = await mirror.read_file(base_tip, REPOSITORY_FILE)
+    names = [place.repository, *filter(None, [place.checkout])]
+    settings = settings_from(connections.store.home, names, committed, flags)
+    if place.forge == "local":
+        await _check_local(settings, flags, Checkout(Path(place.repository)))
+    await load_lenses(settings, mirror, base_tip)
+    return Preflight(settings, base_tip, committed)
+
+
+async def preflight(connections: Connections, place: Place, base: str, flags: Layer) -> Preflight:
+    checked = await read_settings(connections, place, base, flags)
+    settings = checked.settings
+    chosen = choose_agent(settings.agent)
+    agent = settings.agent.model_copy(update={"name": chosen})
+    agents = list(dict.fromkeys([chosen, *(cell.agent for cell in settings.review.panel if cell.agent)]))
+    for name in agents:
+        require_program(name, agent)
+    payers, _ = await asyncio.gather(asyncio.gather(*(who_pays(name, agent) for name in agents)), probe(agent))
+    checked.settings, checked.payers = (
+        settings.model_copy(update={"agent": agent}),
+        dict(zip(agents, payers, strict=True)),
+    )
+    return checked
+
+
+async def _check_local(settings: Settings, flags: Layer, checkout: Checkout) -> None:
+    if settings.build.merge != "never":
+        raise InputError('The local forge never moves your base branch. Set merge = "never" under [build].')
+    # --no-ci is an empty list among the flags.
+    if not any(map(str.strip, settings.ci.commands)) and flags.get("ci", {}).get("commands") != []:
+        suggested = " ".join(f"--ci '{command}'" for command in (await suggest_commands(checkout)).ci)
+        raise InputError(
+            "The local forge needs ci.commands, or untested work would look ready. "
+            + (f"This repository suggests: {suggested}. Pass that" if suggested else "Pass --ci 'COMMAND'")
+            + ", or save commands with `undraft init`, or pass --no-ci to go without."
+        )
