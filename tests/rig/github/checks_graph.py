@@ -1,5 +1,6 @@
 """The GraphQL fields of checks, statuses and workflow files, for us and for `gh pr checks`."""
 
+from collections import Counter
 from typing import Any
 
 from tests.rig.github import resolvers
@@ -52,14 +53,19 @@ def rollup(commit: Commit, request: Request) -> Json | None:
     """It holds check runs and statuses only, so a suite with no run yet leaves no trace."""
     suites = ci_of(commit.repo).shown(commit.oid, "workflow", "app")
     contexts = [_check_run(run) for suite in suites for run in suite.shown_runs]
+    states = Counter(run["conclusion"] or run["status"] for run in contexts)
+    counts = [{"state": state, "count": count} for state, count in states.items()]
     contexts += [_context(run) for run in statuses(commit.repo, commit.oid)]
-    return {"contexts": contexts} if contexts else None
+    return {"contexts": {"nodes": contexts, "checkRunCountsByState": counts}} if contexts else None
 
 
 def _suite(suite: Suite) -> Json:
     run = {"event": suite.event, "workflow": {"databaseId": suite.reporter.id, "name": suite.reporter.name}}
     return {
+        "id": f"CS_{suite.id}",
         "status": suite.status.upper(),
+        "conclusion": suite.conclusion and suite.conclusion.upper(),
+        "updatedAt": suite.updated,
         "app": {"slug": app_slug(suite)},
         "workflowRun": run if suite.reporter.kind == "workflow" else None,
     }
