@@ -43,7 +43,10 @@ _SECRET_NAME = re.compile(
 )
 _NAME_OF_A_SETTING = re.compile(r"[_.-](?:file|path|dir|name|type|mode|method|host|user|sock|header)$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,200}+:([^\s/@]{1,500}+)@")
-_ASSIGNMENT = re.compile(r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+[=:][ \t]*+(?:"([^"\n]*+)"|'([^'\n]*+)'|([^\s,;]++))""")
+_ASSIGNMENT = re.compile(
+    # An opening brace is not a value: on one line of JSON it would swallow the first name inside.
+    r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+[=:][ \t]*+(?:"([^"\n]*+)"|'([^'\n]*+)'|(?!\[?\{")([^\s,;]++))"""
+)
 _WORD_OR_REFERENCE = re.compile(r"[A-Za-z_.-]{0,11}|\d{0,11}|\$\{?\w+\}?|<.*>|[\w.]+[(\[].*")
 
 
