@@ -92,7 +92,7 @@ def test_work_that_the_forge_lacks_keeps_the_workspace(world, hides):
 
 def test_commits_carry_the_users_name_or_else_undrafts(world):
     world.deliver(f"{COMMIT}; echo two > two.txt")
-    assert world.user(f"git log --format='%an %s' main..{BRANCH}") == 'Test "Author" Do the work\nTest "Author" one'
+    assert world.user(f"git log --format='%an %s' main..{BRANCH}") == 'A "Test" Author Do the work\nA "Test" Author one'
     nameless = world.another("nameless", identity=None)
     run(nameless.create(world.base, "main"))
     assert sh(nameless.tree, f"{COMMIT}; git log -1 --format=%an") == "Undraft"

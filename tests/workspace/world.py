@@ -12,7 +12,7 @@ from undraft.workspace.mirror import Mirror
 from undraft.workspace.workspace import Workspace
 
 BRANCH = "undraft/fix"
-AUTHOR = Identity(name='Test "Author"', email="author@example.com")
+AUTHOR = Identity(name='A "Test" Author', email="author@example.com")
 HELD = "made-up-Held-value-9271"
 KEY = "ghp_" + "a1B2" * 9
 _ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_EDITOR": "true"}

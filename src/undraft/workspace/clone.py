@@ -5,10 +5,11 @@ import re
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from undraft.workspace import files
 from undraft.workspace.git import GitError, git_stream, split_paths
-from undraft.workspace.shadow import ABSENT, CONFIG, Shadow, conflicted
+from undraft.workspace.shadow import ABSENT, Shadow, conflicted
 
 _ID = re.compile(r"[0-9a-f]{40}")
 _UNFINISHED = (
@@ -34,7 +35,7 @@ class Clone:
         return None
 
     def is_astray(self, branch: str) -> bool:
-        """Whether the agent left the branch, or left a merge open on it."""
+        """Whether the agent left the branch, as an unfinished rebase does too, or left a merge open on it."""
         return self._read("HEAD") != f"ref: refs/heads/{branch}" or bool(self._read("MERGE_HEAD"))
 
     def tips(self) -> set[str]:
@@ -84,13 +85,16 @@ class Clone:
         if not files.is_plain(self._tree, ".git/config"):
             identity = self._shadow.identity
             user = f"[user]\nname = {_quoted(identity.name)}\nemail = {_quoted(identity.email)}\n"
-            self._write("config", f"{CONFIG}{user}[gc]\nauto = 0\n[maintenance]\nauto = false\n")
+            self._write("config", f"{self._shadow.config}{user}[gc]\nauto = 0\n[maintenance]\nauto = false\n")
         files.make_folder(folder, "refs/heads")
         for name, commit in {**refs, **({f"refs/heads/{branch}": head} if branch else {})}.items():
             self._write(name, f"{commit}\n")
+        if branch:
+            # The log of a branch that the agent named like our branch's folder would stop its next commit.
+            files.make_folder(folder, str(Path("logs/refs/heads", branch).parent))
         self._write("HEAD", f"ref: refs/heads/{branch}\n" if branch else f"{head}\n")
         files.write(self._tree, ".git/index", self._shadow.path / "index")
-        files.mirror_file(self._shadow.path, folder, "shallow")
+        files.match(self._shadow.path, folder, "shallow")
         for name in _UNFINISHED:
             files.remove(folder / name)
 
@@ -104,7 +108,9 @@ class Clone:
         self._write("MERGE_HEAD", f"{commit}\n")
 
     def _lend_objects(self) -> None:
-        self._write("objects/info/alternates", f"{self._shadow.path / 'objects'}\n")
+        # Git would find the mirror through the shadow, but Git LFS looks only one step far.
+        lenders = (self._shadow.path, self._shadow.mirror.path)
+        self._write("objects/info/alternates", "".join(f"{lender / 'objects'}\n" for lender in lenders))
 
     def _packed(self) -> dict[str, str]:
         return {line[41:]: line[:40] for line in self._read("packed-refs").splitlines() if _ID.match(line)}

@@ -1,4 +1,4 @@
-"""The files that `build.copy` brings from the user's checkout."""
+"""The files in a workspace that are never committed: what `build.copy` brings, and what tools drop."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from undraft.rules.errors import InputError
 from undraft.rules.secrets import secrets_in_file
 
 _LARGEST_SETTINGS_FILE = 1 << 18
-# Caches that tools drop into any tree, and that people tend to ignore in their own git settings, which we do not read.
+# People tend to ignore these in their own git settings, which we do not read.
 _LITTER = ("__pycache__/", ".DS_Store", "*.egg-info/", "node_modules/")
 
 
@@ -36,6 +36,10 @@ def secrets_of(file: Path) -> list[str]:
     return secrets_in_file(content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace"))
 
 
-def ignore_rules(copied: Sequence[str]) -> str:
-    exact = ["/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?") for path in copied]
-    return "".join(f"{rule}\n" for rule in (*_LITTER, *exact))
+def ignore_rule(path: str) -> str:
+    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")
+
+
+def litter_rules(tree: Path) -> list[str]:
+    """Some repositories do commit their `node_modules`."""
+    return [rule for rule in _LITTER if not (tree / rule).exists()]

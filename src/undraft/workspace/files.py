@@ -27,6 +27,10 @@ def is_folder(top: Path, name: str) -> bool:
     return is_plain(top, name, stat.S_IFDIR)
 
 
+def is_file_or_link(top: Path, name: str) -> bool:
+    return is_plain(top, name) or is_plain(top, name, stat.S_IFLNK)
+
+
 def read_text(top: Path, name: str) -> str:
     """A small file's stripped text, or nothing if it is no plain file."""
     if not is_plain(top, name):
@@ -55,16 +59,21 @@ def make_folder(top: Path, name: str) -> Path:
     return top
 
 
-def write(top: Path, name: str, content: str | Path) -> None:
-    """Replace a file in one step, with this text or with a copy of that file."""
+def write(top: Path, name: str, content: str | bytes | Path, *, drafts: Path | None = None) -> None:
+    """Replace a file in one step, with this content or with a copy of that file.
+
+    In a working tree, give a folder for `drafts`, so that no commit can pick up one that a kill left.
+    """
     target = make_folder(top, str(Path(name).parent)) / Path(name).name
     # Git passes over names that end so, and we clear them away as stale.
-    draft = target.with_name(f"{target.name}.lock" if ".git" in target.parts else ".undraft.lock")
+    draft = (drafts or target.parent) / ".undraft.lock"
     remove(draft)
     if isinstance(content, Path):
         shutil.copy2(content, draft)
     else:
         draft.write_bytes(os.fsencode(content))
+        if drafts and is_plain(top, name):
+            shutil.copymode(target, draft)
     if is_folder(top, name):
         remove(target)
     draft.replace(target)
@@ -85,7 +94,7 @@ def remove(path: Path) -> None:
         path.rmdir()
 
 
-def mirror_file(source: Path, top: Path, name: str) -> None:
+def match(source: Path, top: Path, name: str) -> None:
     """Give `top` the same file as `source` has, or none."""
     if (source / name).exists():
         write(top, name, source / name)
@@ -100,21 +109,6 @@ def remove_irregular(top: Path, folder: str) -> None:
             remove_irregular(top, f"{folder}/{entry.name}")
         elif not entry.is_file(follow_symlinks=False):
             Path(entry.path).unlink()
-
-
-def replace(top: Path, name: str, content: bytes | None, *, drafts: Path) -> None:
-    """Write or delete a file of a working tree. Its draft is made elsewhere, where no commit can pick it up."""
-    if content is None:
-        if is_plain(top, name) or is_plain(top, name, stat.S_IFLNK):
-            (top / name).unlink()
-        return
-    draft = drafts / "draft.lock"
-    draft.write_bytes(content)
-    if is_plain(top, name):
-        shutil.copymode(top / name, draft)
-    if is_folder(top, name):
-        remove(top / name)
-    draft.replace(make_folder(top, str(Path(name).parent)) / Path(name).name)
 
 
 def read_inside(top: Path, name: str) -> bytes | None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from undraft.workspace import files
 from undraft.workspace.clone import Clone
 from undraft.workspace.git import split_paths
-from undraft.workspace.mirror import changed_paths
 from undraft.workspace.shadow import ABSENT, GITLINK, Shadow
 
 UNCOMMITTED = "Keep uncommitted work"
@@ -24,7 +23,7 @@ class Work:
     """That commit's second parent."""
 
 
-async def gather(shadow: Shadow, clone: Clone, found: Work, known: str, *, may_conclude: bool) -> Work:
+async def settle(shadow: Shadow, clone: Clone, found: Work, known: str, *, may_conclude: bool) -> Work:
     """Deal with an unfinished merge or rebase. `found` is HEAD and the working tree."""
     head, tree = found.head, found.tree or f"{found.head}^{{tree}}"
     stash = clone.resolve("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
@@ -110,7 +109,3 @@ def _marker_lines(tree: Path, path: str) -> set[bytes]:
         return set()
     with (tree / path).open("rb") as file:
         return {line.rstrip(b"\r\n") for line in file if _MARKER.match(line)}
-
-
-async def differs(shadow: Shadow, a: str, b: str) -> bool:
-    return a != b and bool(await changed_paths(shadow.git_bytes, a, b))

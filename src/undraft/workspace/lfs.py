@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from undraft.workspace import files
@@ -24,6 +25,14 @@ def take(shadow: Shadow, name: str) -> Path | None:
             if hashlib.file_digest(file, "sha256").hexdigest() == name:
                 files.write(shadow.path, path, shadow.tree / ".git" / path)
     return shadow.path / path if (shadow.path / path).exists() else None
+
+
+def cache(shadow: Shadow) -> None:
+    """Give the mirror what a fresh checkout downloaded. Git LFS finds it there through the alternates."""
+    for path in files.plain_files(shadow.path, "lfs/objects"):
+        (shadow.mirror.path / path).parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            (shadow.mirror.path / path).hardlink_to(shadow.path / path)
 
 
 async def upload(shadow: Shadow, remote: Remote, names: Collection[str]) -> None:

@@ -121,7 +121,7 @@ class Scanner:
         return None
 
     async def _is_public_file(self, entry: str) -> bool:
-        return any([entry in (await self.shadow.entries(commit)).values() for commit in self.public])  # noqa: C419
+        return any([entry in (await self.shadow.entries(commit)).values() for commit in self.public])
 
     async def _is_public_text(self, text: bytes) -> bool:
         lines = b"\n".join(re.findall(rb"[^\r\n]+", text))

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,21 +9,23 @@ from pathlib import Path
 
 from undraft.rules.identity import Identity
 from undraft.workspace import files
-from undraft.workspace.git import Environment, GitError, Input, Remote, git_bytes, join_paths, split_paths
-from undraft.workspace.mirror import Mirror, is_ancestor
+from undraft.workspace.git import Environment, GitError, Input, git_bytes, join_paths, split_paths
+from undraft.workspace.mirror import Mirror, changed_paths, is_ancestor
 
 ABSENT = f"0 {'0' * 40}"
 """An entry is a mode and an object id. This one stands for no file."""
 GITLINK = "160000"
-CONFIG = """\
+_CONFIG = """\
 [core]
 repositoryformatversion = 0
 bare = false
+ignoreCase = {ignores_case}
+precomposeUnicode = true
 [filter "lfs"]
 process = git-lfs filter-process
 required = true
 """
-_OWN_CONFIG = "[core]\ncommitGraph = false\nmultiPackIndex = false\nprecomposeUnicode = true\n[checkout]\nworkers = 0\n"
+_OWN_CONFIG = "[core]\ncommitGraph = false\nmultiPackIndex = false\n[checkout]\nworkers = 0\n"
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,16 @@ class Shadow:
         for role in ("AUTHOR", "COMMITTER"):
             self.env |= {f"GIT_{role}_NAME": identity.name, f"GIT_{role}_EMAIL": identity.email}
 
+    @property
+    def config(self) -> str:
+        """What `git init` and `git lfs install` would write here."""
+        return _CONFIG.format(ignores_case=(self.path / "REFS").exists())
+
     def initialise(self, commit: str) -> None:
         for folder in ("objects/pack", "refs", "lfs/objects"):
             (self.path / folder).mkdir(parents=True, exist_ok=True)
         self.tree.mkdir(parents=True, exist_ok=True)
-        files.write(self.path, "config", CONFIG + _OWN_CONFIG)
+        files.write(self.path, "config", self.config + _OWN_CONFIG)
         files.write(self.path, "objects/info/alternates", f"{self.mirror.path / 'objects'}\n")
         files.write(self.path, "HEAD", f"{commit}\n")
         self.refresh()
@@ -66,7 +72,7 @@ class Shadow:
         """Clear what a killed git left, and follow the mirror's history as far as it goes now."""
         for stale in list(self.path.glob("*.lock")):
             stale.unlink()
-        files.mirror_file(self.mirror.path, self.path, "shallow")
+        files.match(self.mirror.path, self.path, "shallow")
 
     async def git(self, *args: str, env: Environment | None = None, input: Input = None) -> str:
         return (await self.git_bytes(*args, env=env, input=input)).decode(errors="replace").strip()
@@ -76,6 +82,9 @@ class Shadow:
 
     async def is_ancestor(self, a: str, b: str) -> bool:
         return await is_ancestor(self.git, a, b)
+
+    async def differs(self, a: str, b: str) -> bool:
+        return a != b and bool(await changed_paths(self.git_bytes, a, b))
 
     async def tree_of(self, commit: str) -> str:
         return await self.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}")
@@ -132,17 +141,14 @@ class Shadow:
         files.write(self.path, "indexed", tree)
 
     async def check_out(self, tree: str) -> None:
-        async def write_files(remote: Remote) -> None:
-            # What Git LFS downloads is cached in the mirror, and it finds ours through the alternates.
-            await self.git("-c", f"lfs.storage={self.mirror.path / 'lfs'}", *command, env={**remote.env, **ours})
-
-        command = ("read-tree", "--reset", "-u", tree)
-        ours = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{self.path / "objects"}"'}
         self.note_index("")
-        await self.mirror.transport.reach(write_files)
+        # Git LFS may have files to download.
+        await self.mirror.transport.reach(lambda remote: self.git("read-tree", "--reset", "-u", tree, env=remote.env))
         self.note_index(tree)
 
-    async def snapshot(self, head: str, forced: Iterable[str] = ()) -> str | None:
+    async def snapshot(
+        self, head: str, forced: Iterable[str] = (), submodules: Mapping[str, str] | None = None
+    ) -> str | None:
         """Store the working tree, with the `forced` paths even if ignored. None if it is just as `head` has it."""
         await self.index_to(head)
         files.write(self.path, "HEAD", f"{head}\n")
@@ -150,22 +156,20 @@ class Shadow:
         options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
         status = split_paths(await self.git_bytes("status", *options, env={"GIT_OPTIONAL_LOCKS": "1"}))
         changed = [line[3:].rstrip("/") for line in status]
-        kept = [path for path in forced if self._is_storable(path)]
-        gone = []
-        for path in changed:
-            (kept if self._is_storable(path) else gone).append(path)
-        if not kept and not gone:
+        kept = dict.fromkeys(path for path in (*changed, *forced) if files.is_file_or_link(self.tree, path))
+        gone = [path for path in changed if path not in kept]
+        if not (kept or gone or submodules):
             return None
         self.note_index("")
-        if gone:
-            await self.git("update-index", "--force-remove", "-z", "--stdin", input=join_paths(gone))
-        for path in gone:
-            kept += await self.files_of_nested_repository(path)
-        if kept:
-            await self.git("update-index", "--add", "--replace", "-z", "--stdin", input=join_paths(kept))
+        if gone or submodules:
+            entries = {**dict.fromkeys(gone, ABSENT), **(submodules or {})}
+            await self.set_entries([f"{entry}\t{path}" for path, entry in entries.items()])
+        added = [*kept, *[file for path in gone for file in await self.files_of_nested_repository(path)]]
+        if added:
+            await self.git("update-index", "--add", "--replace", "-z", "--stdin", input=join_paths(added))
         tree = await self.git("write-tree")
         self.note_index(tree)
-        return tree if changed or tree != await self.tree_of(head) else None
+        return tree if tree != await self.tree_of(head) else None
 
     async def files_of_nested_repository(self, folder: str) -> list[str]:
         """Git would store only a pointer to a commit that nobody else has, so we store the files."""
@@ -176,13 +180,10 @@ class Shadow:
         listed = await git_bytes("ls-files", "-z", "--others", "--exclude-standard", cwd=self.tree / folder, env=env)
         for name in split_paths(listed):
             path = f"{folder}/{name.rstrip('/')}"
-            found += [path] if self._is_storable(path) else await self.files_of_nested_repository(path)
+            found += [path] if files.is_file_or_link(self.tree, path) else await self.files_of_nested_repository(path)
         return found
 
     def copy_index(self, name: str) -> dict[str, str]:
         """The environment in which git works on a copy of the index."""
         shutil.copy2(self.path / "index", self.path / name)
         return {"GIT_INDEX_FILE": str(self.path / name)}
-
-    def _is_storable(self, path: str) -> bool:
-        return files.is_plain(self.tree, path) or files.is_plain(self.tree, path, stat.S_IFLNK)
