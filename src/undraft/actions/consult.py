@@ -6,6 +6,7 @@ from typing import TypeVar
 from undraft.actions.ask import ask
 from undraft.actions.context import Context, RunFailedError
 from undraft.agents.call import AgentCall
+from undraft.panel.base import Base
 from undraft.panel.checkout import prepare_checkout
 from undraft.rules.calls import Role
 from undraft.rules.record import Record
@@ -19,7 +20,7 @@ async def consult(context: Context, role: Role, key: str, prompt: str, schema: t
     folder = context.side_folder / role
     tip, base_tip = await context.fetch_tips()
     shutil.rmtree(folder, ignore_errors=True)
-    await prepare_checkout(context.mirror, base_tip, tip or base_tip, folder / "tree")
+    await prepare_checkout(await Base.list(context.mirror, base_tip), tip or base_tip, folder / "tree")
     hidden = context.store.home.private
     confinement = Confinement(context.run.settings.agent, folder / "tree", folder / "scratch", (), hidden, True)
     for attempt in (1, 2):

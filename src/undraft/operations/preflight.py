@@ -8,6 +8,7 @@ from undraft.actions.settings import settings_from
 from undraft.agents.programs import choose_agent, require_program, who_pays
 from undraft.engine.connections import Connections
 from undraft.operations.init import suggest_commands
+from undraft.panel.base import Base
 from undraft.panel.lenses import load_lenses
 from undraft.rules.calls import Payer
 from undraft.rules.errors import InputError
@@ -41,7 +42,7 @@ async def read_settings(connections: Connections, place: Place, base: str, flags
     settings = settings_from(connections.store.home, names, committed, flags)
     if place.forge == "local":
         await _check_local(settings, flags, Checkout(Path(place.repository)))
-    await load_lenses(settings, mirror, base_tip)
+    await load_lenses(settings, await Base.list(mirror, base_tip))
     return Preflight(settings, base_tip, committed)
 
 
