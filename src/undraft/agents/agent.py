@@ -35,6 +35,8 @@ class Report:
     answer: object = None
     finished: bool = False
     """It has said its last word, and should now exit."""
+    gave_up: bool = False
+    """The model could not fit its answer to the schema, which the program counts as an error of its own."""
     cost_usd: float | None = None
     session_id: str | None = None
     outage: str = ""

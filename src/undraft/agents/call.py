@@ -14,7 +14,7 @@ from undraft.rules.durations import spell_duration
 from undraft.rules.secrets import Scrubber, secrets_in_file
 from undraft.rules.settings import AgentName
 from undraft.workspace.environment import passed_through
-from undraft.workspace.log import Log
+from undraft.workspace.log import Log, plain
 from undraft.workspace.process import STDOUT, run_program
 from undraft.workspace.sandboxes import Mount
 
@@ -167,7 +167,7 @@ class _Attempt:
             outcome, reason = "over_budget", "was stopped at the spending cap"
         elif code is None and (name == "command" or not report.finished):
             outcome, reason = "timed_out", f"timed out after {spell_duration(self._call.confinement.settings.timeout)}"
-        elif code:
+        elif code and not report.gave_up:
             outcome, reason = "crashed", f"exited {code}"
         return CallResult(
             outcome=outcome,
@@ -179,5 +179,5 @@ class _Attempt:
 
     def _one_line(self, text: str, limit: int) -> str:
         """Fit for a terminal: no escape codes, no secrets."""
-        start = " ".join(self._scrubber(text[: limit * 20]).split())[:limit]
+        start = " ".join(self._scrubber(plain(text[: limit * 20])).split())[:limit]
         return "".join(character for character in start if character.isprintable())

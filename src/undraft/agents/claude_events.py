@@ -14,10 +14,14 @@ _OUTAGES = {
     "server_error": OVERLOADED,
     "overloaded": OVERLOADED,
 }
-# Claude Code gives a cost only at the end. Until then we estimate it from its list prices, in dollars per million
-# input tokens, and from what each kind of token costs beside one of those.
-_PRICES = {"fable": 8.0, "opus": 4.0, "sonnet": 2.0, "haiku": 0.1}
-_WEIGHTS = {"input_tokens": 1, "output_tokens": 5, "cache_creation_input_tokens": 1.25, "cache_read_input_tokens": 0.05}
+# Claude Code gives a cost only at the end. Until then we estimate it from its list prices, in dollars per million.
+_TOKENS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_PRICES: dict[str, tuple[float, ...]] = {
+    "fable": (8, 40, 0.2, 10),
+    "opus": (4, 20, 0.2, 5),
+    "sonnet": (2, 10, 0.1, 2.5),
+    "haiku": (0.1, 0.5, 0.01, 0.125),
+}
 # The first refusal may only mean that a token is due for renewal. All ten retries would take three minutes.
 _LOGIN_RETRIES = 3
 _TELLING_INPUTS = ("command", "file_path", "pattern", "skill", "url", "query", "description")
@@ -29,7 +33,7 @@ class ClaudeEvents:
         self._earlier_usd = earlier_usd
         self._reported_usd = 0.0
         self._estimates: dict[str, dict[str, float]] = {}
-        self._message, self._price = "", 0.0
+        self._message, self._prices = "", _PRICES["opus"]
         self._api_error = ""
 
     def read(self, line: str) -> str:
@@ -84,18 +88,18 @@ class ClaudeEvents:
 
     def _count(self, message: dict[str, Any]) -> str:
         model, message_id = str(message.get("model")), str(message.get("id"))
-        self._price = next((price for family, price in _PRICES.items() if family in model), _PRICES["opus"])
+        self._prices = next((prices for family, prices in _PRICES.items() if family in model), _PRICES["opus"])
         self._estimate(message_id, message.get("usage") or {})
         return message_id
 
     def _estimate(self, message_id: str, usage: dict[str, Any]) -> None:
         """Several events repeat one message's usage, so only its growth counts."""
         counted = self._estimates.setdefault(message_id, {})
-        for kind, weight in _WEIGHTS.items():
+        for kind, price in zip(_TOKENS, self._prices, strict=True):
             tokens = usage.get(kind)
             if isinstance(tokens, int) and (more := tokens - counted.get(kind, 0)) > 0:
                 counted[kind] = tokens
-                self.report.cost_usd = (self.report.cost_usd or 0) + more * weight * self._price / 1e6
+                self.report.cost_usd = (self.report.cost_usd or 0) + more * price / 1e6
 
     def _finish(self, event: dict[str, Any]) -> str:
         report = self.report
@@ -109,6 +113,7 @@ class ClaudeEvents:
                 report.cost_usd = self._reported_usd
             case {"total_cost_usd": int(total) | float(total)}:
                 report.cost_usd = total - self._earlier_usd if total >= self._earlier_usd else report.cost_usd or 0
+        report.gave_up = event.get("subtype") == "error_max_structured_output_retries"
         if event.get("is_error"):
             report.outage = _OUTAGES.get(self._api_error, "")
             return "\n".join(map(str, event.get("errors") or ()))

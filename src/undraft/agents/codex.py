@@ -71,6 +71,8 @@ class Codex(CodexEvents):
             reader = shutil.copyfile(Path(__file__).with_name("reader.py"), schema_file.with_name("reader.py"))
             server = {"command": str(_PYTHON), "args": ["-I", "-S", str(reader)], "enabled": True}
             options |= _READING | {f"mcp_servers.checkout.{name}": value for name, value in server.items()}
+        elif skill := _skill(call):
+            options["developer_instructions"] = f"The user's message starts with a skill's name. Follow {skill}."
         options["shell_environment_policy.exclude"] = [name for name in keys if name not in confinement.settings.env]
         argv = [program, "exec", "--json", "--skip-git-repo-check", "--output-schema", str(schema_file)]
         # Its own sandbox would keep an implementer from committing and from installing packages.
@@ -101,6 +103,13 @@ class Codex(CodexEvents):
         if (provider := _provider(config)) and not needed and not provider.get("requires_openai_auth"):
             return Payer(description=f"the provider {config['model_provider']}", billed=None, logged_in=True)
         return await account.payer(settings)
+
+
+def _skill(call: AgentCall) -> str | None:
+    """The project's skill that the prompt names as `/NAME`. Only Claude Code understands that by itself."""
+    named = re.match(r"/([\w-]+)(\s|$)", call.prompt)
+    paths = [f"{folder}/skills/{named[1]}/SKILL.md" for folder in (".agents", ".claude")] if named else []
+    return next((path for path in paths if (call.confinement.tree / path).is_file()), None)
 
 
 def _folder() -> Path:

@@ -14,7 +14,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-_MAX_CHARACTERS = 30_000
+# Codex cuts the middle out of a tool's output once it passes about 10,000 bytes.
+_MAX_CHARACTERS = 9_000
 _LINE_CHARACTERS = 2_000
 
 
@@ -61,7 +62,7 @@ def _use(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     text = ""
     try:
         for line in _TOOLS[name][0](**arguments):
-            if len(text) > _MAX_CHARACTERS:
+            if len(text) + len(line) > _MAX_CHARACTERS:
                 text += "[there is more]"
                 break
             text += f"{line}\n"

@@ -20,8 +20,6 @@ CALL_ID = "UNDRAFT_CALL_ID"
 _SUFFIX = ".running"
 _TERM_SECONDS = 0.7
 _KILL_SECONDS = 1.0
-# Process start times are derived from the boot time, which is only roughly in step with the clock.
-_CLOCK_SLACK_SECONDS = 5
 
 
 def new_record(private: Path) -> Path:
@@ -38,9 +36,9 @@ def records_under(folder: Path) -> Iterator[Path]:
             yield from (Path(parent, name) for name in files if name.endswith(_SUFFIX))
 
 
-def end_call(record: Path, started: float, leader: psutil.Process | None = None, *, is_sandbox: bool = False) -> None:
+def end_call(record: Path, leader: psutil.Process | None = None, *, is_sandbox: bool = False) -> None:
     """Ask, then force. Asking lets git drop its locks and the agent save its conversation."""
-    processes = _alive(_find(record.stem, started, {leader} if leader else set()))
+    processes = _alive(_find(record.stem, {leader} if leader else set()))
     # Ending bwrap kills all that is inside it at once.
     for process in processes - {leader if is_sandbox else None}:
         with suppress(psutil.Error):
@@ -50,23 +48,22 @@ def end_call(record: Path, started: float, leader: psutil.Process | None = None,
         time.sleep(0.005)
     deadline = time.monotonic() + _KILL_SECONDS
     while processes and time.monotonic() < deadline:
-        processes = _alive(_find(record.stem, started, processes))
+        processes = _alive(_find(record.stem, processes))
         for process in processes:
             with suppress(psutil.Error):
                 process.kill()
     record.unlink(missing_ok=True)
 
 
-def _find(call_id: str, started: float, known: set[psutil.Process]) -> set[psutil.Process]:
+def _find(call_id: str, known: set[psutil.Process]) -> set[psutil.Process]:
     found = _alive(known)
     children: dict[int, list[psutil.Process]] = {}
     for pid in psutil.pids():
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            if process.create_time() >= started - _CLOCK_SLACK_SECONDS:
-                children.setdefault(process.ppid(), []).append(process)
-                if process.environ().get(CALL_ID) == call_id:
-                    found.add(process)
+            children.setdefault(process.ppid(), []).append(process)
+            if process.environ().get(CALL_ID) == call_id:
+                found.add(process)
     # A child that cleared its environment is still known by its parent.
     waiting = list(found)
     while waiting:

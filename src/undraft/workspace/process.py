@@ -2,7 +2,6 @@
 
 import asyncio
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -28,7 +27,7 @@ unless None is returned first."""
 async def run_program(launch: Launch, confinement: Confinement, listener: Listener, timeout: float) -> int | None:
     """The exit code, or None if we ended it. The loop's clock stands still while the machine sleeps."""
     argv, env = confine(launch, confinement)
-    started, record = time.time(), new_record(confinement.private)
+    record = new_record(confinement.private)
     follower = _Follower(listener, timeout)
     transport, leader = None, None
     try:
@@ -51,7 +50,7 @@ async def run_program(launch: Launch, confinement: Confinement, listener: Listen
     finally:
         try:
             is_sandbox = uses_bubblewrap(confinement.settings)
-            await asyncio.shield(asyncio.to_thread(end_call, record, started, leader, is_sandbox=is_sandbox))
+            await asyncio.shield(asyncio.to_thread(end_call, record, leader, is_sandbox=is_sandbox))
             if transport:
                 await asyncio.wait([follower.drained], timeout=_DRAIN_SECONDS)
         finally:
@@ -79,7 +78,7 @@ async def end_orphans(scratch: Path) -> None:
 
     def end_all() -> None:
         for record in list(records_under(scratch)):
-            end_call(record, record.lstat().st_mtime)
+            end_call(record)
 
     await asyncio.to_thread(end_all)
 
