@@ -45,12 +45,12 @@ class Connections:
         self._clients = self._clients or Clients(self.scrubber)
         return await self._clients.of(repository_of(place))
 
-    async def check_access(self, place: Place) -> None:
+    async def check_access(self, place: Place, *, needs_issues: bool = True) -> None:
         """Raises, with the remedy, unless we may push."""
         if place.forge == "github":
-            from undraft.forges.github.queue import check_access
+            from undraft.forges.github.access import check_access
 
-            await check_access(await self.client(place), repository_of(place))
+            await check_access(await self.client(place), repository_of(place), needs_issues=needs_issues)
 
     async def forge(self, place: Place) -> Forge:
         if place.forge == "local":

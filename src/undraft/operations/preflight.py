@@ -9,6 +9,7 @@ from undraft.agents.programs import choose_agent, require_program, who_pays
 from undraft.engine.connections import Connections
 from undraft.operations.init import suggest_commands
 from undraft.panel.base import Base
+from undraft.panel.base import Base
 from undraft.panel.lenses import load_lenses
 from undraft.rules.calls import Payer
 from undraft.rules.errors import InputError

@@ -81,6 +81,7 @@ async def propose_at(
     if base == branch:
         raise InputError(f"{branch} is this ticket's own branch, so it cannot be the base. Name one with --base.")
     checked = await preflight(connections, place, base, flags)
+    await connections.check_access(place, needs_issues=False)
     for payer in checked.payers.values():
         if not payer.logged_in:
             raise InputError(payer.description)

@@ -26,9 +26,8 @@ def list_runs(store: Store, *conditions: sa.ColumnElement[bool], limit: int | No
 
 
 def count_runs(store: Store) -> dict[str, int]:
-    return {
-        state: count for state, count in store.read(sa.select(runs.c.state, sa.func.count()).group_by(runs.c.state))
-    }
+    query = sa.select(runs.c.state, sa.func.count().label("amount")).group_by(runs.c.state)
+    return {row.state: row.amount for row in store.read(query)}
 
 
 def _summary(row: RunRow, now: float, served: set[str]) -> dict[str, Any]:

@@ -42,7 +42,8 @@ def read_file_ticket(path: Path, root: Path) -> Ticket:
             content = file.read(4 * MAX_TICKET_CHARACTERS + 4)
     except OSError as error:
         raise InputError(
-            f"Cannot read the ticket {path}: {error.strerror}. Give an issue's number or link, a Markdown file, or -m TEXT."
+            f"Cannot read the ticket {path}: {error.strerror}. "
+            "Give an issue's number or link, a Markdown file, or -m TEXT."
         ) from error
     if len(content) > 4 * MAX_TICKET_CHARACTERS:
         raise InputError(f"{path} is longer than {MAX_TICKET_CHARACTERS:,} characters. Split it into smaller tickets.")

@@ -218,7 +218,7 @@ class Run:
                 unit.baseline, self.workspace_tip = unit.baseline or event.baseline, event.tip
                 unit.conflicts = event.conflicts
             case e.Assigned(task=task):
-                unit.task, unit.task_began_on, unit.rejections = task, self.head and self.head.commit, []
+                unit.task, unit.task_began_on, unit.rejections = task, self.head.commit if self.head else None, []
                 unit.revisions += 1
             case e.AttemptRejected():
                 unit.rejections.append(event.reason)

@@ -78,7 +78,7 @@ class Unit:
         if self.question:
             text = f"You asked: {self.question}\n\nThe answer: {text}"
         if not self.task or (self.task.kind == "ci" and not self.question):
-            self.task, self.task_began_on = Task(kind="feedback"), head and head.commit
+            self.task, self.task_began_on = Task(kind="feedback"), head.commit if head else None
         self.task = self.task.model_copy(update={"instructions": (*self.task.instructions, text)})
         self.instructions.append(text)
         self.question, self.rejections, self.revisions = None, [], 0
