@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from undraft.actions.settings import settings_from
 from undraft.forges.github.auth import connect
 from undraft.forges.github.ci import GitHubCi
 from undraft.forges.github.ci_heads import HeadReader
@@ -183,7 +184,8 @@ class Wait:
             self._has_repository_settings = True
 
     def _read_settings(self, repository_file: bytes | None) -> CiSettings:
-        return CiSettings.model_validate(self._request.flags)
+        names, flags = [self._request.repository.key], {"ci": self._request.flags}
+        return settings_from(self._home, names, repository_file, flags).ci
 
     async def _with_excerpts(self, verdict: Verdict) -> Verdict:
         first, rest = verdict.failed[:_MOST_EXCERPTS], verdict.failed[_MOST_EXCERPTS:]
