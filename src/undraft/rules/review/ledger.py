@@ -18,8 +18,8 @@ from undraft.rules.review.rounds import (
 )
 from undraft.rules.review.text import restore
 
-_DISMISS = re.compile(r"^/undraft[ \t]+dismiss\b(.*)", re.MULTILINE)
-_MORE = re.compile(r"^/undraft[ \t]+review\s*$", re.MULTILINE)
+_DISMISS = re.compile(r"^/undraft[ \t]+dismiss\b(.*)", re.MULTILINE | re.IGNORECASE)
+_MORE = re.compile(r"^/undraft[ \t]+review\b", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
