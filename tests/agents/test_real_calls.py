@@ -8,7 +8,7 @@ import time
 import pytest
 
 from tests.agents.caller import Sleep, wait_until, write
-from tests.rig.model import DONE, Answer, Hang, Overloaded, Prose, Refuse, Shell, Unauthorized, UsageLimit
+from tests.rig.model import DONE, Answer, Hang, Overloaded, Prose, Refuse, Shell, Tool, Unauthorized, UsageLimit
 from undraft.rules.calls import Session
 
 REPLY_USD = 0.006
@@ -187,3 +187,9 @@ def test_tools_get_the_users_path(cli, model, vendor):
     model.script = lambda _: [Shell("greet"), DONE]
     cli.call(vendor)
     assert "greetings" in model.requests[-1].results[0]
+
+
+def test_confined_claude_can_edit_tool_settings_unless_it_runs_as_root(cli, model):
+    model.script = lambda _: [Tool("Write", {"file_path": ".pre-commit-config.yaml", "content": "repos: []"}), DONE]
+    assert cli.call("claude").outcome == "answered"
+    assert (cli.tree / ".pre-commit-config.yaml").exists() == (os.getuid() != 0)

@@ -134,7 +134,7 @@ def test_a_reviewer_reads_the_checkout_and_can_do_nothing_else(cli, model, vendo
     change = Tool("Write", {"file_path": str(cli.tree / "new"), "content": "x"})
     model.script = lambda _: [Read("a.sh"), Shell("sh a.sh"), Read(str(login)), change, DONE]
 
-    assert cli.call(vendor, read_only=True, sandbox=sandbox).outcome == "answered"
+    assert cli.call(vendor, f"Review: @{login} ", read_only=True, sandbox=sandbox).outcome == "answered"
 
     last = model.requests[-1]
     assert "20 + 22" in last.results[0]

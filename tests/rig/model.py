@@ -55,8 +55,26 @@ from tests.rig.model_wire import VENDORS, Reply
 from tests.rig.programs import program
 
 __all__ = [
-    *("Answer", "Hang", "Overloaded", "Prose", "Read", "Refuse", "Shell", "Tool", "Unauthorized", "UsageLimit"),
-    *("DONE", "KEY", "NO_FINDINGS", "ModelServer", "Request", "Script", "Step", "by_role", "loopback_only", "model"),
+    "DONE",
+    "KEY",
+    "NO_FINDINGS",
+    "Answer",
+    "Hang",
+    "ModelServer",
+    "Overloaded",
+    "Prose",
+    "Read",
+    "Refuse",
+    "Request",
+    "Script",
+    "Shell",
+    "Step",
+    "Tool",
+    "Unauthorized",
+    "UsageLimit",
+    "by_role",
+    "loopback_only",
+    "model",
 ]
 
 Script = Callable[[Request], Sequence[Step]]

@@ -45,8 +45,7 @@ class Claude(ClaudeEvents):
         call, settings = self._call, self._call.confinement.settings
         argv = [program, "--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
         argv += ["--json-schema", json.dumps(call.schema.model_json_schema())]
-        # Bypassing permissions is refused for root and by some organisations; a list of tools works for all.
-        argv += ["--permission-mode", "dontAsk", "--strict-mcp-config", "--settings", '{"disableAllHooks": true}']
+        argv += ["--strict-mcp-config", "--settings", '{"disableAllHooks": true}']
         argv += self._reading(schema_file.parent) if call.confinement.read_only else self._working(schema_file.parent)
         argv += [f"--model={call.model}"] if call.model else []
         argv += [f"--resume={call.session.id}"] if call.session else []
@@ -60,12 +59,16 @@ class Claude(ClaudeEvents):
             "BASH_DEFAULT_TIMEOUT_MS": milliseconds,
             "BASH_MAX_TIMEOUT_MS": milliseconds,
         }
+        if call.confinement.read_only:
+            # Else an `@PATH` in the diff would paste that file into the prompt, wherever it is.
+            env["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"
         keys = await _account(program, settings).keys(settings)
         return Launch(tuple(argv), variables(_CONNECTION) | keys | env, self._mounts())
 
     def _reading(self, handouts: Path) -> list[str]:
         """A project's settings can name commands, so none is loaded. That drops its instructions, which we add."""
         arguments = ["--tools", _READING, "--setting-sources", "user", "--disable-slash-commands"]
+        arguments += ["--permission-mode", "dontAsk"]
         files = [self._call.confinement.tree / name for name in _INSTRUCTION_FILES]
         texts = dict.fromkeys(read_settings(file, _INSTRUCTION_CHARACTERS) for file in files if _is_plain(file))
         instructions = handouts / "instructions.md"
@@ -74,6 +77,9 @@ class Claude(ClaudeEvents):
 
     def _working(self, handouts: Path) -> list[str]:
         arguments = ["--tools", _WORKING, "--allowedTools", _WORKING, "--setting-sources", "user,project"]
+        # dontAsk denies edits to files such as .pre-commit-config.yaml, but Claude Code lets root bypass nothing.
+        may_bypass = self._call.confinement.settings.sandbox != "none" and os.getuid() != 0
+        arguments += ["--permission-mode", "bypassPermissions" if may_bypass else "dontAsk"]
         shared_skills = self._call.confinement.tree / ".agents/skills"
         if not shared_skills.is_dir():
             return arguments
