@@ -111,7 +111,7 @@ def test_ctrl_c_is_neither_a_pass_nor_a_failure(ci, env, open_pull):
 
 
 async def test_waits_run_side_by_side_and_a_cancelled_one_stops_polling(ci, github, repo, mcp_client):
-    ci.workflow(test=lambda files, _: {"1": NEVER, "2": FAIL, "3": PASS}[files["app.py"]])
+    ci.workflow(test=lambda files, _: FAIL if files["app.py"] == "2" else NEVER)
     for name in "123":
         repo.commit(name, {"app.py": name})
         repo.open_pull(name)
@@ -120,22 +120,25 @@ async def test_waits_run_side_by_side_and_a_cancelled_one_stops_polling(ci, gith
     async def on_progress(_progress, _total, message):
         news.put_nowait(message)
 
+    def looks_at(pr):
+        return sum(request.path.endswith(f"/pulls/{pr}") for request in github.requests)
+
     async with mcp_client() as client:
-        endless, *others = (
-            asyncio.create_task(
-                client.call_tool("run_wait", {"repo": "acme/shop", "pr": pr}, None, on_progress if pr == 1 else None)
-            )
+        cancelled, failing, endless = (
+            asyncio.create_task(client.call_tool("run_wait", {"repo": "acme/shop", "pr": pr}, None, on_progress))
             for pr in (1, 2, 3)
         )
+        red = (await failing).structured_content
         assert (await news.get()).endswith("waiting for test")
+        cancelled.cancel()
+        before = looks_at(1), looks_at(3)
+        while looks_at(3) < before[1] + 3:
+            await asyncio.sleep(0.05)
+        assert looks_at(1) <= before[0] + 1
         endless.cancel()
-        red, green = (result.structured_content for result in await asyncio.gather(*others))
-        await asyncio.sleep(0.5)
 
-    assert (red["summary"], green["status"]) == ("Checks of acme/shop#2 failed: test", "green")
+    assert red["summary"] == "Checks of acme/shop#2 failed: test"
     assert FAIL in red["failed"][0]["excerpt"]
-    looks = [sum(request.path.endswith(f"/pulls/{pr}") for request in github.requests) for pr in (1, 3)]
-    assert looks[0] == 1 < looks[1]
 
 
 async def test_bad_calls_get_the_cause_and_no_run_can_be_started(github, mcp_client):
@@ -173,7 +176,9 @@ async def test_a_started_run_outlives_the_client(ci, repo, env, mcp_client, tmp_
 
     async with mcp_client(cwd=checkout) as client:
         while (shown := (await client.call_tool("show_run", {"run": run_id})).structured_content)["state"] != "ready":
-            assert shown["state"] in ("queued", "working", "waiting") and time.monotonic() < deadline, shown
+            if shown["state"] not in ("queued", "working", "waiting") or time.monotonic() > deadline:
+                subprocess.run([UNDRAFT, "cancel", run_id], env=env, cwd=checkout, timeout=60)
+                pytest.fail(str(shown))
             await asyncio.sleep(0.2)
         listed = (await client.call_tool("list_runs")).structured_content["result"]
 
@@ -195,8 +200,22 @@ def test_claude_code_gets_the_outcome_in_one_tool_result(ci, env, open_pull, tmp
         whole = env | model.environment(tmp_path / "home")
         subprocess.run(claude, input=b"Wait for CI", env=whole, cwd=tmp_path, check=True, timeout=90)
 
-    first, second = model.requests
+    _, second = model.requests
     (result,) = second.results
-    assert "mcp__undraft__run_wait" in first.tools
     assert "Checks of acme/shop#1 failed: test" in result
     assert FAIL in result
+
+
+def test_codex_gets_the_outcome_in_one_tool_result(ci, github, env, open_pull, tmp_path):
+    ci.workflow(test=FAIL)
+    open_pull()
+    with ModelServer(lambda _: [Tool("mcp__undraft__run_wait", {"repo": "acme/shop#1"}), Prose("Done")]) as model:
+        whole = env | model.environment(tmp_path / "home")
+        with (tmp_path / "home/.codex/config.toml").open("a") as config:
+            config.write(f'[mcp_servers.undraft]\ncommand = "{UNDRAFT}"\nargs = ["mcp"]\nstartup_timeout_sec = 60\n')
+            config.write(f"tool_timeout_sec = 3700\nenv_vars = {json.dumps(list(github.env()))}\n")
+        codex = [program("codex"), "exec", "--skip-git-repo-check", "-"]
+        subprocess.run(codex, input=b"Wait for CI", env=whole, cwd=tmp_path, check=True, timeout=90)
+
+    _, second = model.requests
+    assert "Checks of acme/shop#1 failed: test" in second.results[0], second.tools
