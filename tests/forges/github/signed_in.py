@@ -15,6 +15,7 @@ pytest_plugins = ["tests.rig.github.fixtures"]
 
 SECRET = "correct-horse-battery-staple"
 SignIn = Callable[..., GitHubForge]
+NewClient = Callable[..., Client]
 
 
 class SkippingClock(Clock):
@@ -33,19 +34,24 @@ def forge_clock() -> SkippingClock:
 
 
 @pytest.fixture
-async def sign_in(github: GitHub, repo: Repo, forge_clock: SkippingClock) -> AsyncIterator[SignIn]:
+async def new_client(github: GitHub, forge_clock: SkippingClock) -> AsyncIterator[NewClient]:
     clients: list[Client] = []
 
-    def forge_with(token: Token = github.token) -> GitHubForge:
+    def client_with(token: Token = github.token) -> Client:
         async def give_token(_had_one: bool) -> str:
             return token.value
 
         clients.append(Client(github.host, give_token, clock=forge_clock))
-        return GitHubForge(clients[-1], parse_repository(repo.slug), Scrubber([SECRET]))
+        return clients[-1]
 
-    yield forge_with
+    yield client_with
     for client in clients:
         await client.aclose()
+
+
+@pytest.fixture
+def sign_in(new_client: NewClient, repo: Repo) -> SignIn:
+    return lambda *token: GitHubForge(new_client(*token), parse_repository(repo.slug), Scrubber([SECRET]))
 
 
 @pytest.fixture

@@ -66,6 +66,18 @@ async def test_a_malformed_token_is_refused_without_being_shown(github: GitHub, 
     assert "made-up" not in str(refusal.value)
 
 
+async def test_a_token_that_is_rejected_mid_run_is_fetched_afresh_and_the_write_is_made_once(
+    github: GitHub, repo: Repo, tmp_path: Path
+):
+    issue, fresh = repo.open_issue("Bug"), github.create_token(github.me)
+    log_gh_in(tmp_path, github.host, github.token.value)
+    async with aclosing(await connect(github.host, Scrubber())) as client:
+        log_gh_in(tmp_path, github.host, fresh.value)
+        github.token.revoked = True
+        await client.write("POST", "/repos/acme/shop/issues/1/comments", {"body": "Ready"})
+    assert ([comment.body for comment in issue.comments], github.writes[-1].token) == (["Ready"], fresh)
+
+
 async def test_a_new_login_reaches_git_and_a_lapsed_one_pauses(github: GitHub, repo: Repo, tmp_path: Path):
     log_gh_in(tmp_path, github.host, github.token.value)
     async with aclosing(await connect(github.host, Scrubber())) as client:

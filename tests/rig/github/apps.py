@@ -47,7 +47,9 @@ class App:
     def token_for(self, signed: str) -> Token | None:
         options = {"verify_exp": False, "verify_iat": False, "require": ["iat", "exp"]}
         try:
-            claims = jwt.decode(signed, self.key.public_key(), ["RS256"], options, issuer=str(self.id))
+            claims = jwt.decode(
+                signed, jwt.Key.load(self.key.public_key(), "RS256"), ["RS256"], options, issuer=str(self.id)
+            )
         except jwt.InvalidTokenError:
             return None
         now = self.github.clock()
@@ -60,9 +62,12 @@ def _app_of(request: Request) -> App:
 
 @route("GET", "/app/installations")
 def list_installations(request: Request) -> Response:
-    return request.page(
-        _app_of(request).owners, lambda owner: {"id": owner.database_id, "account": shapes.full_user(owner)}
-    )
+    def show(owner: User) -> shapes.Json:
+        # The description has an account be both a user and an enterprise.
+        enterprise = {"name": owner.login, "slug": owner.login, "created_at": None, "updated_at": None}
+        return {"id": owner.database_id, "account": shapes.full_user(owner) | enterprise}
+
+    return request.page(_app_of(request).owners, show)
 
 
 @route("POST", "/app/installations/{installation_id}/access_tokens")

@@ -50,7 +50,7 @@ class App:
         # GitHub refuses a token from the future, and one that lasts more than ten minutes.
         claims = {"iss": self.id, "iat": int(now) - 60, "exp": int(now) + 480}
         try:
-            return jwt.encode(claims, self.key, algorithm="RS256")
+            return jwt.encode(claims, jwt.Key.load(self.key, "RS256"), algorithm="RS256")
         except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
             raise InputError(
                 f"{_KEY_FILE} is not an RSA private key. Generate one on the App's settings page, and use that file."

@@ -48,7 +48,7 @@ class GitHubForge:
         return await self._news.issue(number)
 
     async def edits(self, number: int) -> tuple[Edit, ...]:
-        """As `Issue.edits`, for a pull request too. It costs a point, so ask once `pull` shows that the text changed."""
+        """As `Issue.edits`, for a pull request too. It costs a point, so ask only once the text has changed."""
         return await self._reader.edits(number)
 
     async def pull(self, number: int) -> PullRequest:

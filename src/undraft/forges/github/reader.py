@@ -147,9 +147,10 @@ class Reader:
         if history and node["includesCreatedEdit"]:
             history.remove(min(reversed(history), key=lambda version: version["editedAt"]))
         changes = [(version["editedAt"], version["editor"]) for version in history]
+        if (last := (node["lastEditedAt"], node["editor"])) not in changes:
+            changes.append(last)
         changes += [(event["createdAt"], event["actor"]) for event in await self._all(node, queries.RENAMES)]
-        changes.append((node["lastEditedAt"], node["editor"]))
-        edits = {Edit(at=seconds(at), editor=await self._people.confirmed(actor)) for at, actor in changes if at}
+        edits = [Edit(at=seconds(at), editor=await self._people.confirmed(actor)) for at, actor in changes if at]
         # Times are whole seconds. A tie must not let a writer's edit hide a stranger's.
         return tuple(sorted(edits, key=lambda edit: (edit.at, not edit.editor.can_write, edit.editor.login)))
 
