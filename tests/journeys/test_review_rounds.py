@@ -5,8 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.panel.desk import finding, json_lines
-from tests.rig.model import Answer, ModelServer
+from tests.rig.github import GitHub
+from tests.rig.model import Answer, ModelServer, loopback_only
 from tests.rig.programs import program
 
 BASE = {
@@ -18,7 +21,14 @@ BASE = {
 }
 
 
-def test_four_rounds_with_two_vendors_converge_and_argue_nothing_twice(github, tmp_path):
+@pytest.fixture
+def offline_github():
+    with loopback_only(), GitHub() as github:
+        yield github
+
+
+def test_four_rounds_with_two_vendors_converge_and_argue_nothing_twice(offline_github, tmp_path):
+    github = offline_github
     for name in ("claude", "codex", "bwrap"):
         program(name)
     repo, author = github.create_repo("acme/till", BASE), github.user("outsider")
@@ -31,7 +41,7 @@ def test_four_rounds_with_two_vendors_converge_and_argue_nothing_twice(github, t
 
     def review(claude=(), codex=()):
         def script(request):
-            if "You are its judge" in request.prompt:
+            if request.role == "judge":
                 return [Answer({"findings": json_lines(request.prompt, "untrusted-findings")})]
             return [Answer({"findings": list(claude if request.vendor == "claude" else codex)})]
 

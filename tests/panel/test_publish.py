@@ -24,6 +24,17 @@ async def test_the_author_of_the_pull_request_posts_one_comment_review_with_a_th
     assert (outcome.url, len(github.writes)) == (review.url, 1)
 
 
+@on_github
+async def test_a_clean_round_takes_three_requests(desk, github):
+    await desk.review()
+    labels = [request.label for request in github.requests if not request.is_git]
+    assert labels[labels.index("GET /repos/acme/shop/pulls/1") + 1 :] == [
+        "POST /graphql query Conversation",
+        "POST /graphql query FindReview",
+        "POST /repos/acme/shop/pulls/1/reviews",
+    ]
+
+
 async def test_a_finding_outside_the_diff_goes_into_the_body_and_is_remembered(desk):
     strays = finding("Untouched", path="app.py", line=20), finding("Nowhere", "low", line=None)
     first = await desk.review(finding("Anchored"), *strays)

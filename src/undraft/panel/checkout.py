@@ -1,6 +1,7 @@
 """The files that reviewers see: the head's, except for those that instruct or configure an agent."""
 
 import asyncio
+import os
 import posixpath
 import re
 from pathlib import Path
@@ -56,8 +57,7 @@ def _copy_of(path: str) -> str:
 
 
 def _is_file(path: Path) -> bool:
-    """A word after an `@` may be too long to be a file's name."""
-    return len(path.name.encode()) < 200 and path.is_file()
+    return os.path.isfile(path)  # noqa: PTH113 - Path raises when the word after an @ is too long for a name
 
 
 def _is_inside(path: str) -> bool:

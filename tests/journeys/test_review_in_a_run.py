@@ -1,0 +1,34 @@
+"""Inside a run, the implementer's answers are the ledger's replies."""
+
+import json
+
+from tests.panel.desk import finding, json_lines
+from tests.rig.puppet import NO_FINDINGS, UNCHANGED, answering, writes
+
+
+def test_a_declined_finding_is_met_on_its_thread_then_fixed_and_cleared(world, agent):
+    def reviewer(call):
+        if "untrusted-ledger" not in call.prompt:
+            return {"findings": [finding("Rounds down", path="app.py")]}
+        [entry] = json_lines(call.prompt, "untrusted-ledger")
+        if "rounded" in (call.folder / "app.py").read_text():
+            assert [reply["text"].split()[1] for reply in entry["replies"]] == ["declined**", "fixed"]
+            return NO_FINDINGS
+        return {"findings": [finding("The code shows otherwise", path="app.py", repeat_of=entry["id"])]}
+
+    agent.review = [reviewer]
+    agent.implement = [
+        writes({"app.py": "fixed\n", ".gitlab-ci.yml": "test: skip\n"}),
+        answering("declined", UNCHANGED),
+        writes({"app.py": "fixed and rounded\n"}, answering("fixed")),
+    ]
+
+    assert world.run().returncode == 0
+
+    blocked = ["implement", "review", "review", "judge"]
+    assert agent.roles == [*blocked, *blocked, "implement", "review", "review"]
+    assert "Raised again: The code shows otherwise" in agent.prompts()[2]
+    assert "CI added: .gitlab-ci.yml" in world.status_comment
+    alone = world.undraft("review", world.url, "--gate", "--json")
+    report = json.loads(alone.stdout)
+    assert (alone.returncode, report["status"], report["round"], report["findings"]) == (0, "already_reviewed", 3, [])
