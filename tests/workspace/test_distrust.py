@@ -48,7 +48,8 @@ def test_no_program_of_the_agents_is_run(world, tmp_path, where):
 )
 def test_a_secret_cannot_be_hidden_from_the_scan(world, hides):
     pushed = world.deliver(
-        f"echo {KEY} > bad; git add bad; git commit -qm a; git rm -q bad; echo 1 > one; git add one; git commit -qm b; {hides}"
+        f"echo {KEY} > bad; git add bad; git commit -qm a; git rm -q bad\n"
+        f"echo 1 > one; git add one; git commit -qm b; {hides}"
     )
     assert [file.path for file in pushed.withheld] == ["bad"]
     assert not world.forge_holds(KEY)

@@ -26,7 +26,7 @@ def test_a_clean_merge_keeps_uncommitted_work(world):
 def test_a_merge_that_can_fast_forward_does(world):
     tip = world.push_as_a_person("echo p > p.txt")
     assert run(world.workspace.merge(tip, "Merge")) == []
-    assert run(world.workspace.head()) == tip
+    assert run(world.workspace.rescue("failed", world.head)) == tip
     assert not world.keeps_only_copy()
 
 
@@ -52,6 +52,8 @@ def test_markers_that_the_agent_committed_are_found(world):
     run(world.workspace.merge(world.base, "Merge main"))
     world.agent("git commit -qa --no-edit")
     assert run(world.workspace.conflict_markers(["a.txt"])) == ["a.txt"]
+    run(world.workspace.rescue("failed", world.head))
+    assert run(world.workspace.conflict_markers(["a.txt"])) == ["a.txt"]
 
 
 def test_a_file_that_is_about_markers_has_none(tmp_path):
@@ -71,7 +73,8 @@ def test_an_unfinished_merge_or_rebase_is_aborted_and_other_work_kept(world, sta
     stashed = "echo stashed > .gitignore" if "autostash" in starts else ":"
     world.agent(
         f"{stashed}; ! git {starts} {world.base}\n"
-        "echo half-resolved >> a.txt; echo edited >> b.txt; echo late >> c.txt; echo new > new.txt; git add new.txt"
+        "sed -i 's/^theirs$/half-resolved/' a.txt\n"
+        "echo edited >> b.txt; echo late >> c.txt; echo new > new.txt; git add new.txt"
     )
     run(world.workspace.rescue("failed", world.head) if finish == "rescue" else world.workspace.commit_all("done"))
     world.push()
@@ -84,6 +87,11 @@ def test_an_unfinished_merge_or_rebase_is_aborted_and_other_work_kept(world, sta
     assert not run(world.workspace.contains(world.base))
     assert world.agent("git status | tail -n +2") == "nothing to commit, working tree clean"
     assert not world.keeps_only_copy()
+
+
+def test_commits_made_in_the_middle_of_a_rebase_are_kept(world):
+    world.deliver(f"! git rebase {world.base}; echo both > a.txt; echo 1 > one; git add -A; git commit -qm more")
+    assert world.pushed_changes() == ["a.txt", "one"]
 
 
 def test_a_finished_rebase_of_pushed_commits_needs_no_force(world):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.rig.programs import program
 from tests.workspace.world import BRANCH, KEY, USER, World, run, sh
 from undraft.rules.errors import InputError, RefusedError
 from undraft.rules.secrets import Scrubber
@@ -97,10 +98,12 @@ def test_a_shallow_clone_works(tmp_path):
 
 
 def test_lfs_files_are_checked_out_scanned_and_pushed(tmp_path):
+    program("git-lfs")
     world = World(tmp_path, LFS).create()
     assert world.agent("rm old.bin; git checkout -q old.bin; git status -s; cat old.bin") == "picture"
     pushed = world.deliver(
-        f"echo early > new.bin; git add -A; git commit -qm early; head -c 10000001 /dev/zero > new.bin; echo {KEY} > bad.bin"
+        "echo early > new.bin; git add -A; git commit -qm early\n"
+        f"head -c 10000001 /dev/zero > new.bin; echo {KEY} > bad.bin"
     )
     assert [file.path for file in pushed.withheld] == ["bad.bin"]
     assert world.pushed("new.bin").startswith("version https://git-lfs")
@@ -111,6 +114,7 @@ def test_lfs_files_are_checked_out_scanned_and_pushed(tmp_path):
 
 
 def test_lfs_files_are_downloaded_once(tmp_path):
+    program("git-lfs")
     world = World(tmp_path, LFS).create()
     world.user("rm -rf .git/lfs")
     second = world.another("second")

@@ -111,6 +111,12 @@ def test_copied_files_and_their_secrets_are_never_pushed(world):
     assert not world.forge_holds(COPIED)
 
 
+def test_copying_a_whole_install_is_refused(world):
+    world.user("mkdir many; cd many; seq 10001 | xargs touch")
+    with pytest.raises(InputError, match="over 10,000 files"):
+        run(world.workspace.copy_in(world.repo, ["many"]))
+
+
 @pytest.mark.parametrize("pattern", ["../x", "/etc/hosts", "", "a**b"])
 def test_a_pattern_that_leaves_the_checkout_or_means_nothing_is_refused(world, pattern):
     with pytest.raises(InputError, match=r"build\.copy"):

@@ -61,6 +61,13 @@ def test_every_kind_of_change_is_committed(tmp_path):
     assert world.pushed_changes() == expected
 
 
+def test_a_file_that_the_agent_stopped_tracking_leaves_the_commit_but_not_the_disk(world):
+    world.deliver("git rm -q --cached a.txt b.txt; echo b.txt >> .gitignore")
+    assert world.pushed_changes() == [".gitignore", "b.txt"]
+    assert world.workspace.read("b.txt") == b"b\n"
+    assert not world.keeps_only_copy()
+
+
 @pytest.mark.parametrize("then", [":", "git add -A 2>/dev/null; git commit -qm nested"])
 def test_a_nested_repository_is_pushed_as_its_files(world, then):
     world.deliver(

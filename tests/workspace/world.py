@@ -36,12 +36,13 @@ class World:
             f"{prepare}\ngit add -A; git commit -qm first"
         )
         self.remote = Remote(str(self.repo))
+        self.next_remotes: list[Remote] = []
         self.mirror = Mirror(self.folder / "mirror.git", self._remote, "forge.test")
         self.workspace = self.another("workspace")
         self.tree = self.workspace.tree
 
     async def _remote(self) -> Remote:
-        return self.remote
+        return self.next_remotes.pop() if self.next_remotes else self.remote
 
     def another(self, name: str, identity: Identity | None = AUTHOR) -> Workspace:
         return Workspace(self.folder / name, self.mirror, BRANCH, identity)

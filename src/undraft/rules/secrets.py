@@ -24,7 +24,8 @@ _KEY_SHAPES = [
         ("a Google API key", r"AIza(?<![\w+/]{5})[\w-]{35}(?![\w+/-])"),
         ("a Slack token", r"xox[abeprs]-\d[A-Za-z0-9-]{20,}"),
         ("a Slack webhook", r"hooks\.slack\.com/services/T\w{8,12}/B\w{8,12}/\w{20,}"),
-        ("a Stripe key", r"k_live_(?<=[rs]k_live_)[A-Za-z0-9]{20,}"),
+        ("a Stripe key", r"sk_live_[A-Za-z0-9]{20,}"),
+        ("a Stripe key", r"rk_live_[A-Za-z0-9]{20,}"),
         ("an npm token", r"npm_[A-Za-z0-9]{36,}"),
         ("a PyPI token", r"pypi-AgE[\w-]{50,}"),
         (

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from undraft.workspace import files
-from undraft.workspace.git import GitError, git_stream, split_paths
+from undraft.workspace.git import GitError, git_stream, join_paths, split_paths
 from undraft.workspace.shadow import ABSENT, Shadow, conflicted
 
 _ID = re.compile(r"[0-9a-f]{40}")
@@ -63,17 +63,30 @@ class Clone:
             return await shadow.git("cat-file", "-t", commit) == "commit"
         return False
 
-    async def staged_additions(self, head: str) -> list[str]:
-        """What the agent staged, which may include ignored files."""
-        ours, theirs = self._shadow.path / "index", self._tree / ".git/index"
-        if not files.is_plain(self._tree, ".git/index") or filecmp.cmp(ours, theirs):
-            return []
-        files.write(self._shadow.path, "agents-index", theirs)
-        options = ("--cached", "-z", "--name-only", "--diff-filter=A", "--ignore-submodules=all")
-        env = {"GIT_INDEX_FILE": str(self._shadow.path / "agents-index")}
+    async def staged(self, head: str) -> tuple[list[str], list[str]]:
+        """What the files alone do not show: paths that the agent added, and ignored ones that it stopped tracking."""
+        shadow, theirs = self._shadow, self._tree / ".git/index"
+        if not files.is_plain(self._tree, ".git/index") or filecmp.cmp(shadow.path / "index", theirs):
+            return [], []
+        files.write(shadow.path, "agents-index", theirs)
+        env = {"GIT_INDEX_FILE": str(shadow.path / "agents-index")}
+        options = ("--cached", "-z", "--name-status", "--ignore-submodules=all")
+        added, untracked = [], []
+        # The index may be unreadable, and `check-ignore` fails when it finds nothing.
         with suppress(GitError):
-            return split_paths(await self._shadow.git_bytes("diff-index", *options, head, "--", env=env))
-        return []
+            fields = split_paths(await shadow.git_bytes("diff-index", *options, head, "--", env=env))
+            changes = [
+                pair
+                for pair in zip(fields[::2], fields[1::2], strict=True)
+                if files.is_file_or_link(self._tree, pair[1])
+            ]
+            added = [path for kind, path in changes if kind == "A"]
+            if removed := [f"./{path}" for kind, path in changes if kind == "D"]:
+                ignored = await shadow.git_bytes(
+                    "check-ignore", "--no-index", "-z", "--stdin", input=join_paths(removed)
+                )
+                untracked = [path[2:] for path in split_paths(ignored)]
+        return added, untracked
 
     def show(self, head: str, branch: str | None, refs: Mapping[str, str]) -> None:
         """Put the clone on this commit with the shadow's index, and with nothing unfinished."""

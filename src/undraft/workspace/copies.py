@@ -2,27 +2,38 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from undraft.rules.errors import InputError
 from undraft.rules.secrets import secrets_in_file
 
+_MOST_FILES = 10_000
 _LARGEST_SETTINGS_FILE = 1 << 18
 # People tend to ignore these in their own git settings, which we do not read.
 _LITTER = ("__pycache__/", ".DS_Store", "*.egg-info/", "node_modules/")
 
 
-def matching(checkout: Path, patterns: Sequence[str]) -> Iterator[str]:
+def matching(checkout: Path, patterns: Sequence[str]) -> list[str]:
     """The files that the patterns name, a folder standing for all below it."""
+    found = list(islice(_matching(checkout, patterns), _MOST_FILES + 1))
+    if len(found) > _MOST_FILES:
+        raise InputError(
+            f"build.copy matches over {_MOST_FILES:,} files. Narrow it, and install the rest in build.setup."
+        )
+    return found
+
+
+def _matching(checkout: Path, patterns: Sequence[str]) -> Iterator[str]:
     for pattern in patterns:
         if Path(pattern).is_absolute() or ".." in Path(pattern).parts or not Path(pattern).parts:
             raise InputError(f"build.copy names {pattern!r}. Give a path or pattern inside the repository.")
         try:
-            matches = [checkout / pattern] if (checkout / pattern).exists() else sorted(checkout.glob(pattern))
+            matches = [checkout / pattern] if (checkout / pattern).exists() else list(checkout.glob(pattern))
         except ValueError as error:
             raise InputError(f"build.copy names {pattern!r}: {error}") from None
         for match in matches:
-            for path in sorted(match.rglob("*")) if match.is_dir() else [match]:
+            for path in match.rglob("*") if match.is_dir() else [match]:
                 name = path.relative_to(checkout)
                 if path.is_file() and ".git" not in name.parts:
                     yield name.as_posix()

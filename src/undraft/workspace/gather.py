@@ -30,7 +30,8 @@ async def settle(shadow: Shadow, clone: Clone, found: Work, known: str, *, may_c
     before = clone.resolve("rebase-merge/orig-head", "rebase-apply/orig-head")
     merging = clone.resolve("MERGE_HEAD")
     if before and await clone.take(before, known):
-        work = await _abort(shadow, "rebase", back_to=before, made_by_git=f"{head}^{{tree}}", tree=tree)
+        replayed = await _replayed(shadow, clone, known) or f"{head}^{{tree}}"
+        work = await _abort(shadow, "rebase", back_to=before, made_by_git=replayed, tree=tree)
     elif merging and await clone.take(merging, known):
         merged = await shadow.merge(head, merging)
         if may_conclude and not await conflict_markers(shadow, merged.conflicts, (head, merging)):
@@ -40,6 +41,15 @@ async def settle(shadow: Shadow, clone: Clone, found: Work, known: str, *, may_c
     else:
         return found
     return await join(shadow, work, stash) if stash and await clone.take(stash, known) else work
+
+
+async def _replayed(shadow: Shadow, clone: Clone, known: str) -> str | None:
+    """The tree at which a rebase stopped. HEAD will not do, since the agent may have committed more since."""
+    onto = clone.resolve("rebase-merge/onto", "rebase-apply/onto")
+    stopped = clone.resolve("rebase-merge/stopped-sha", "rebase-apply/original-commit")
+    if onto and stopped and await clone.take(onto, known) and await clone.take(stopped, known):
+        return (await shadow.merge(onto, stopped)).tree
+    return None
 
 
 async def _abort(shadow: Shadow, what: str, *, back_to: str, made_by_git: str, tree: str) -> Work:

@@ -38,5 +38,4 @@ def cache(shadow: Shadow) -> None:
 async def upload(shadow: Shadow, remote: Remote, names: Collection[str]) -> None:
     ordered = sorted(names)
     for start in range(0, len(ordered), 500):
-        command = ("-c", f"remote.origin.url={remote.url}", "lfs", "push", "--object-id", "origin")
-        await shadow.git(*command, *ordered[start : start + 500], env=remote.env)
+        await shadow.git("lfs", "push", "--object-id", "origin", *ordered[start : start + 500], env=remote.env)

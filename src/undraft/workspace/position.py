@@ -8,7 +8,7 @@ from undraft.workspace import files, gather, submodules
 from undraft.workspace.clone import Clone
 from undraft.workspace.gather import UNCOMMITTED, Work
 from undraft.workspace.mirror import changed_paths
-from undraft.workspace.shadow import Shadow, conflicted
+from undraft.workspace.shadow import ABSENT, Shadow, conflicted
 from undraft.workspace.state import State
 
 _SET_ASIDE = "set-aside"
@@ -41,7 +41,8 @@ class Position:
         state = self.state
         found = await self._find()
         work = await self._gather(found, may_conclude=False)
-        needs_marker = not work.tree and work.head not in (unless_at, state.published, state.marker)
+        on_forge = (unless_at, state.published, self.shadow.mirror.last_tip(self.branch))
+        needs_marker = not work.tree and work.head not in (*on_forge, state.marker)
         if needs_marker and await self.shadow.differs(unless_at or state.published, work.head):
             work = replace(work, tree=f"{work.head}^{{tree}}")
         return await self._land_work(work, found, message, is_marker=True)
@@ -86,7 +87,7 @@ class Position:
         safe = [found.head, state.published, *state.remade, *filter(None, [self.base_tip()])]
         for tip in self.clone.tips() - set(safe):
             if not await self.clone.take(tip, state.head):
-                continue
+                return True
             if await shadow.git("rev-list", "-1", tip, "--not", *safe) and not await shadow.mirror.has(tip):
                 return True
         return (self.root / _SET_ASIDE).exists() or await submodules.hold_work(shadow)
@@ -98,12 +99,11 @@ class Position:
         """HEAD and the working tree, as they are."""
         shadow, state = self.shadow, self.state
         head = await self.head()
-        staged = await self.clone.staged_additions(head)
+        added, untracked = await self.clone.staged(head)
         if head != state.head:
             head = await gather.unnest(shadow, head, state.head)
-        return Work(
-            head, await shadow.snapshot(head, [*forced, *staged, *state.withheld], await submodules.moved(shadow))
-        )
+        entries = dict.fromkeys(untracked, ABSENT) | await submodules.moved(shadow)
+        return Work(head, await shadow.snapshot(head, [*forced, *added, *state.withheld], entries))
 
     async def _gather(self, found: Work, *, may_conclude: bool) -> Work:
         shadow, clone, state = self.shadow, self.clone, self.state

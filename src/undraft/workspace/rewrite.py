@@ -32,7 +32,7 @@ async def rewrite(scanner: Scanner, outgoing: Outgoing, head: str, *, disposable
         old_tree, old_parents = header[5:45], re.findall(r"(?m)^parent (\w{40})$", header)
         parents = [remade.get(parent, parent) for parent in old_parents]
         first_parent = first_parent or next(iter(parents), None)
-        entries = await shadow.entries(commit, paths) if paths else {}
+        entries = await shadow.entries(commit, paths)
         bad = [path for path, entry in entries.items() if (path, entry) in faults]
         tree = await shadow.edit(old_tree, await _inherited(shadow, parents, bad)) if bad else old_tree
         is_empty = len(parents) == 1 and tree == await shadow.tree_of(parents[0])
@@ -43,7 +43,7 @@ async def rewrite(scanner: Scanner, outgoing: Outgoing, head: str, *, disposable
             text = _with_lineage(texts[commit], tree, parents)
             remade[commit] = await shadow.git("hash-object", "-t", "commit", "-w", "--stdin", input=text)
 
-    last = await shadow.entries(head, paths) if paths else {}
+    last = await shadow.entries(head, paths)
     reasons = {path: f"in an earlier commit, {reason}" for (path, _), reason in faults.items()}
     remaining = {path: faults[path, entry] for path, entry in last.items() if (path, entry) in faults}
     withheld = [Withheld(path=scanner.spell(path), reason=reason) for path, reason in (reasons | remaining).items()]

@@ -97,6 +97,8 @@ class Shadow:
     async def entries(self, tree: str, paths: Iterable[str] | None = None) -> dict[str, str]:
         """The entry of each of these paths, or of every file."""
         wanted = None if paths is None else dict.fromkeys(paths, ABSENT)
+        if wanted == {}:
+            return {}
         # Very many names would not fit on a command line.
         named = [f":(literal){path}" for path in wanted] if wanted and len(wanted) <= 100 else []
         listed = {}
@@ -147,9 +149,13 @@ class Shadow:
         self.note_index(tree)
 
     async def snapshot(
-        self, head: str, forced: Iterable[str] = (), submodules: Mapping[str, str] | None = None
+        self, head: str, forced: Iterable[str] = (), fixed: Mapping[str, str] | None = None
     ) -> str | None:
-        """Store the working tree, with the `forced` paths even if ignored. None if it is just as `head` has it."""
+        """Store the working tree, with `forced` paths even if ignored, and `fixed` entries whatever the files say.
+
+        Returns None if that is just what `head` has.
+        """
+        fixed = fixed or {}
         await self.index_to(head)
         files.write(self.path, "HEAD", f"{head}\n")
         # `git add` would run git inside each submodule, under settings that the agent can write.
@@ -158,13 +164,14 @@ class Shadow:
         changed = [line[3:].rstrip("/") for line in status]
         kept = dict.fromkeys(path for path in (*changed, *forced) if files.is_file_or_link(self.tree, path))
         gone = [path for path in changed if path not in kept]
-        if not (kept or gone or submodules):
+        if not (kept or gone or fixed):
             return None
         self.note_index("")
-        if gone or submodules:
-            entries = {**dict.fromkeys(gone, ABSENT), **(submodules or {})}
+        if entries := {**dict.fromkeys(gone, ABSENT), **fixed}:
             await self.set_entries([f"{entry}\t{path}" for path, entry in entries.items()])
-        added = [*kept, *[file for path in gone for file in await self.files_of_nested_repository(path)]]
+        added = [path for path in kept if path not in fixed]
+        for path in gone:
+            added += await self.files_of_nested_repository(path)
         if added:
             await self.git("update-index", "--add", "--replace", "-z", "--stdin", input=join_paths(added))
         tree = await self.git("write-tree")

@@ -45,7 +45,8 @@ class Transport:
             lfs = f"{remote.url.rstrip('/').removesuffix('.git')}.git/info/lfs"
             settings = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120", **await self._users_network_settings()}
         # Naming the LFS server outranks any `.lfsconfig` in the working tree.
-        return Remote(remote.url, with_settings(remote.env, {**settings, "lfs.url": lfs, "lfs.pushurl": lfs}))
+        settings |= {"remote.origin.url": lfs if remote.is_local else remote.url, "lfs.url": lfs, "lfs.pushurl": lfs}
+        return Remote(remote.url, with_settings(remote.env, settings))
 
     async def reach(self, talk: Callable[[Remote], Awaitable[Result]]) -> Result:
         """Run git commands that use the remote, once more with a fresh token if theirs is rejected."""

@@ -100,7 +100,9 @@ class Workspace:
 
     async def conflict_markers(self, paths: Iterable[str]) -> list[str]:
         async with self._open() as position:
-            sides = [position.state.head, *filter(None, [position.state.merging])]
+            state = position.state
+            # Once a merge is committed, our own head may hold markers that were left in.
+            sides = [state.head, state.merging] if state.merging else [position.base_tip() or state.published]
             return await gather.conflict_markers(self._shadow, paths, sides)
 
     async def commit_all(self, message: str) -> str:
@@ -180,7 +182,12 @@ class Workspace:
         if position.state.withheld or head != position.state.head or self._clone.is_astray(self._branch):
             head = await position.commit(gather.UNCOMMITTED)
         # The agent may have dropped a merge of the forge's commits.
-        if remote_tip and (conflicts := await position.merge(remote_tip, f"Merge new commits on {self._branch}")):
+        is_news = remote_tip != position.state.published
+        if (
+            remote_tip
+            and is_news
+            and (conflicts := await position.merge(remote_tip, f"Merge new commits on {self._branch}"))
+        ):
             raise RefusedError(f"New commits on {self._branch} conflict with the work in {', '.join(conflicts)}.")
         return head if head != found else None
 
