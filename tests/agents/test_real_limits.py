@@ -1,8 +1,8 @@
 """What the real `claude` and `codex` are kept from, and who pays for them."""
 
 import asyncio
+import base64
 import json
-import sys
 
 import pytest
 
@@ -60,6 +60,23 @@ def test_a_key_that_agent_env_names_pays_despite_a_login(cli, model, vendor):
     assert KEY_NAMES[vendor] in payer(vendor, env=[KEY_NAMES[vendor]]).description
     cli.call(vendor, env=[KEY_NAMES[vendor]])
     assert model.calls[0].key == KEY
+
+
+def test_a_chatgpt_login_is_a_subscription(cli):
+    claims = {"email": "user@example.invalid", "https://api.openai.com/auth": {"chatgpt_plan_type": "plus"}}
+    token = f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.made-up"
+    tokens = {"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": "made-up"}
+    use_own_login(cli, "codex").write_text(json.dumps({"tokens": tokens, "last_refresh": "2100-01-01T00:00:00Z"}))
+    assert (payer("codex").description, payer("codex").billed) == ("your ChatGPT subscription", False)
+
+
+def test_codex_can_read_the_instructions_that_its_settings_name(cli, model):
+    own = write(cli.home / "notes/codex.md", "Always indent with seven spaces.")
+    config = cli.home / ".codex/config.toml"
+    config.write_text(f'model_instructions_file = "{own}"\n{config.read_text()}')
+    model.script = lambda _: [DONE]
+    assert cli.call("codex").outcome == "answered"
+    assert "seven spaces" in model.calls[0].text
 
 
 def test_a_login_that_lapses_does_not_hand_the_bill_to_the_key(cli, model):
@@ -140,12 +157,12 @@ def test_a_reviewer_reads_the_checkout_and_can_do_nothing_else(cli, model, vendo
     assert "20 + 22" in last.results[0]
     assert "seven spaces" in last.text
     assert "ran-42" not in last.text
+    assert not {"Bash", "exec_command"} & set(last.tools)
     assert LOGIN_TOKEN not in last.text
     assert not (cli.tree / "new").exists()
     assert not (cli.folder / "ran").exists()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs bubblewrap")
 def test_a_codex_reviewer_can_list_search_and_page(cli, model):
     write(cli.tree / "src/a.py", "".join(f"line_{number} = {'x' * 50}\n" for number in range(1, 2001)))
     (cli.tree / "src/b.bin").write_bytes(b"\0line_7 ")

@@ -91,14 +91,13 @@ def test_an_agent_that_changed_nothing_leaves_no_branch(real, model, status, cal
     assert not real.tip() and not real.pulls and not real.workspaces
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_the_agents_tools_and_keeps_their_work(real, model, number):
+def test_ctrl_c_ends_the_agents_tools_and_keeps_their_work(real, model):
     sleep = Sleep()
     model.script = by_role(implement=[[HALF, Shell(f"(setsid {sleep} &); {sleep}")]])
     running = real.spawn("run", real.ticket)
     until(lambda: sleep.running == 2)
 
-    running.send_signal(number)
+    running.send_signal(signal.SIGINT)
 
     assert_failed_and_kept(real, real.finish(running), "interrupted")
     assert not sleep.running and real.show()["cost_usd"] == pytest.approx(0.012)

@@ -28,6 +28,7 @@ _KEPT_SETTINGS = re.compile(
     r"model\w*|\w+_base_url|service_tier|analytics|feedback|check_for_update_on_startup|forced_\w+|"
     r"cli_auth_credentials_store|project_doc_\w+|web_search"
 )
+_FILE_SETTINGS = ("model_instructions_file", "model_catalog_json")
 _ALWAYS = {
     "approval_policy": "never",
     "notify": [],
@@ -81,10 +82,11 @@ class Codex(CodexEvents):
         argv += [f"--model={call.model}"] if call.model else []
         argv += ["resume", call.session.id] if call.session else []
         kept = {name: value for name, value in config.items() if _KEPT_SETTINGS.fullmatch(name)}
+        named_files = [Path(kept[name]).expanduser() for name in _FILE_SETTINGS if name in kept]
         mounts = state_mounts(
             confinement,
             self.login,
-            shown=("AGENTS.md",),
+            shown=("AGENTS.md", *named_files),
             rewritten={_folder() / "config.toml": tomlkit.dumps(kept)},
         )
         return Launch(

@@ -2,15 +2,19 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from undraft.workspace.confine import Confinement
 from undraft.workspace.sandboxes import Mount
 
+# What either CLI would later run or obey. macOS has no stand-in folders, so there these must be named.
+_OBEYED = ("plugins", "hooks", "hooks.json", "commands", "skills", "rules", "local", "packages", ".env")
+
 
 def state_mounts(
-    confinement: Confinement, login: Path, *, shown: Iterable[str], rewritten: Mapping[Path, str]
+    confinement: Confinement, login: Path, *, shown: Iterable[str | Path], rewritten: Mapping[Path, str]
 ) -> tuple[Mount, ...]:
     """An empty folder of this run's own stands in for the login's, so no other project's transcript is in sight.
 
@@ -22,6 +26,8 @@ def state_mounts(
     mounts = [Mount(folder, confinement.private_folder(f"state-{login.name}"), writable=True)]
     mounts.append(Mount(login, login, writable=True))
     mounts += [Mount(folder / name, folder / name) for name in shown]
+    if sys.platform == "darwin":
+        mounts += [Mount(folder / name, folder / name) for name in _OBEYED]
     for path, text in rewritten.items():
         copy = confinement.private_folder("settings") / path.name
         copy.write_text(text, encoding="utf-8")
