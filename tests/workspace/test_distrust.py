@@ -78,13 +78,12 @@ def test_another_repository_is_neither_read_nor_written(world, tmp_path, borrows
     assert private.user(listing) == before
 
 
-@pytest.mark.parametrize(
-    "name", ["index", "HEAD", "config", "refs", "refs/heads/undraft", "objects/info", "logs", "info"]
-)
-@pytest.mark.parametrize("plants", ['ln -s "$outside" $name', 'ln -s "$outside/file" $name', "mkfifo $name"])
-def test_links_and_pipes_in_the_git_folder_lead_nowhere(world, tmp_path, name, plants):
+@pytest.mark.parametrize("names", ["index HEAD config info", "refs logs objects", "refs/heads/undraft objects/info"])
+@pytest.mark.parametrize("plants", ['ln -s "$outside"', 'ln -s "$outside/file"', "mkfifo"])
+def test_links_and_pipes_in_the_git_folder_lead_nowhere(world, tmp_path, names, plants):
     sh(tmp_path, "mkdir outside; echo mine > outside/file")
-    world.deliver(f"echo 1 > one; outside={tmp_path}/outside; name=.git/{name}; rm -rf $name; {plants}")
+    world.agent(f"outside={tmp_path}/outside; cd .git; for name in {names}; do rm -rf $name; {plants} $name; done")
+    world.deliver("echo 1 > one")
     assert world.pushed_changes() == ["one"]
     assert sh(tmp_path, "ls -A outside; cat outside/file") == "file\nmine"
 

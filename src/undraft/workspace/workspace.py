@@ -1,5 +1,6 @@
 """A run's own clone. Every operation is safe to repeat after a kill. docs/workspaces.md states the rules."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -54,7 +55,7 @@ class Workspace:
         async with locked(self.root / "lock"):
             if self.exists:
                 return
-            self._clear()
+            await self._clear()
             self.scratch.mkdir()
             self._shadow.initialise(start_commit)
             await self._shadow.check_out(start_commit)
@@ -173,7 +174,7 @@ class Workspace:
     async def remove(self) -> None:
         if self.root.exists():
             async with locked(self.root / "lock"):
-                self._clear()
+                await self._clear()
                 files.remove(self.root)
 
     async def _prepare_push(self, position: Position, remote_tip: str | None) -> str | None:
@@ -206,8 +207,9 @@ class Workspace:
         files.write(self._shadow.path, "info/exclude", text)
         files.write(self.tree, ".git/info/exclude", text)
 
-    def _clear(self) -> None:
+    async def _clear(self) -> None:
         files.remove(self.root / FILE)
-        for child in list(self.root.iterdir()):
-            if child.name != "lock":
-                files.remove(child)
+        # A large tree takes long enough to stall a lease's renewal, and goes faster in several threads.
+        folders = list(self.tree.iterdir()) if files.is_folder(self.root, "tree") else []
+        for paths in (folders, [child for child in self.root.iterdir() if child.name != "lock"]):
+            await asyncio.gather(*(asyncio.to_thread(files.remove, path) for path in paths))
