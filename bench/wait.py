@@ -23,7 +23,7 @@ from tests.rig.programs import program
 
 EXIT_CODES = {"green": 0, "red": 1, "unfinished": 3, "no_ci": 4}
 LONGEST = 200
-STAGGER = 1.5
+STAGGER = 3.5
 """Seconds between the starts of two timelines, so that start-ups do not compete for the processor."""
 
 

@@ -20,7 +20,7 @@ async def test_each_timeline_gets_its_outcome_within_one_poll(timeline, github, 
     ends = 45 if timeline.ends is None else timeline.ends
 
     assert outcome.status == timeline.status
-    assert ends <= story.elapsed <= ends + 1.5
+    assert ends <= story.elapsed <= ends + 1.25
 
 
 async def test_skipped_jobs_and_passing_statuses_are_green(ci, open_pull, wait):
@@ -56,7 +56,7 @@ async def test_an_unknown_apps_empty_suite_holds_the_verdict_for_the_grace_only(
     ci.workflow(test=PASS)
     ci.app("dormant")
     open_pull()
-    assert ((await wait(pr=1)).status, story.elapsed) == ("green", 21)
+    assert ((await wait(pr=1)).status, story.elapsed) == ("green", 20)
 
 
 async def test_an_app_that_wakes_within_the_grace_is_waited_for_beyond_it(ci, open_pull, wait):
@@ -80,7 +80,7 @@ async def test_what_usually_reports_is_given_up_after_the_grace_with_a_note(ci, 
     ci.add_history(3)
     jenkins.is_silent = True
     outcome = await wait(pr=open_pull().number)
-    assert (outcome.status, story.elapsed) == ("green", 21)
+    assert (outcome.status, story.elapsed) == ("green", 20)
     assert outcome.notes == ("Usually reported, but not on this commit: jenkins",)
 
 
@@ -117,6 +117,13 @@ async def test_a_workflow_that_need_not_run_is_not_missed(ci, open_pull, wait, o
     ci.workflow("Docs", build=FAIL, **options)
     open_pull()
     assert (await wait(pr=1)).status == "green"
+
+
+async def test_a_repositorys_first_workflow_is_awaited_before_github_lists_it(ci, open_pull, wait):
+    ci.status("license/cla")
+    ci.workflow(test=FAIL, after=8, is_new=True)
+    open_pull()
+    assert names(await wait(pr=1)) == ["test"]
 
 
 @pytest.mark.parametrize(

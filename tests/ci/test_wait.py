@@ -27,12 +27,12 @@ def push_with_lagging_head(repo, story, text, lag):
 
 
 async def test_it_returns_at_the_first_failure_with_its_link_and_log(ci, open_pull, story, wait):
-    ci.workflow(lint=Job("app.py:3:1: error: unused import", takes=3), test=Job(takes=600))
+    ci.workflow(lint=Job("app.py:3:1: error: unused import", takes=5), test=Job(takes=600))
     open_pull()
     outcome = await wait(pr=1)
     (job,) = outcome.failed
 
-    assert (outcome.summary, outcome.pending, story.elapsed) == ("Checks of acme/shop#1 failed: lint", ("test",), 3)
+    assert (outcome.summary, outcome.pending, story.elapsed) == ("Checks of acme/shop#1 failed: lint", ("test",), 5)
     assert "/actions/runs/" in job.url
     assert "app.py:3:1: error: unused import" in job.excerpt.splitlines()
 
@@ -162,7 +162,7 @@ async def test_a_rate_limit_is_sat_out_in_silence(github, ci, open_pull, story, 
     story.at(2, lambda: github.fail(fault, wait=100))
 
     assert (await wait(pr=1)).status == "green"
-    assert not [request for request in github.requests if 3 < request.at - began < 103]
+    assert not [request for request in github.requests if 2.5 < request.at - began < 102]
     assert story.elapsed < 105
 
 

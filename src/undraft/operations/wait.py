@@ -19,7 +19,7 @@ from undraft.rules.ci.excerpt import excerpt
 from undraft.rules.ci.judge import timed_out
 from undraft.rules.ci.outcome import Outcome, describe_progress, plain
 from undraft.rules.ci.verdict import CiQuestion, FailedCheck, Verdict
-from undraft.rules.errors import InputError, NotFoundError, OutageError, RefusedError
+from undraft.rules.errors import InputError, NotFoundError, OutageError, RefusedError, UndraftError
 from undraft.rules.layers import REPOSITORY_FILE
 from undraft.rules.secrets import Scrubber
 from undraft.rules.settings import CiSettings
@@ -29,7 +29,8 @@ from undraft.workspace.held import held_secrets
 OnProgress = Callable[[float, str], Awaitable[None]]
 """Told after every look how many seconds have passed, and how things stand."""
 
-_POLL_SECONDS = 1.5
+_POLL_SECONDS = 1.25
+"""A look is four requests, so one wait stays within the client's budget for polls."""
 _LONGEST_NAP = 30
 _HEAD_LAG_SECONDS = 15
 """How long a head may take to follow a push to a branch that we cannot see."""
@@ -77,48 +78,55 @@ class Wait:
         self._commit: str | None = None
         self._last: Verdict | None = None
         self._earlier_head_had_ci = False
+        self._laptop_woke_at = 0.0
+
+    @property
+    def _deadline(self) -> float:
+        return self._began + self._settings.timeout
 
     async def until_over(self, on_progress: OnProgress) -> Outcome:
-        failures = refusals = 0
-        patient_until = 0.0
+        troubles: list[UndraftError] = []
         while True:
             # Taken before the look, so that a timeout always rests on a read that began after the deadline.
             started = self._clock.now()
-            time_left = self._began + self._settings.timeout - started
             try:
-                ending = await self._look_within(max(time_left, 0) + _OVERTIME_SECONDS, started)
+                news = await self._look_in_time(started)
+                troubles, wake_at = [], started + _POLL_SECONDS
             except (OutageError, RefusedError) as error:
-                failures += 1
-                refusals = refusals + 1 if isinstance(error, RefusedError | TokenRejectedError) else 0
-                is_hopeless = refusals >= (_REFUSALS_TO_GIVE_UP if self._last else 1)
-                if is_hopeless or (time_left <= 0 and started >= patient_until):
+                troubles.append(error)
+                if self._is_hopeless(troubles, started):
                     return self._unreadable(error)
-                news, wake_at = f"{error}; trying again", self._clock.now() + min(2 ** min(failures, 5), _LONGEST_NAP)
-                if isinstance(error, OutageError) and error.until:
-                    wake_at = min(error.until, started + _LONGEST_NAP)
-            else:
-                if isinstance(ending, Outcome):
-                    return ending
-                failures = refusals = 0
-                news, wake_at = ending, started + _POLL_SECONDS
+                news, wake_at = f"{error}; trying again", self._retry_at(troubles)
+            if isinstance(news, Verdict):
+                return Outcome.of(self._request.description, await self._with_excerpts(news))
+            if isinstance(news, Outcome):
+                return news
             await on_progress(self._clock.now() - self._began, plain(news))
-            deadline = self._began + self._settings.timeout
-            await self._clock.sleep(
-                max((min(wake_at, deadline) if started < deadline else wake_at) - self._clock.now(), 0)
-            )
-            if self._clock.now() > wake_at + _OVERTIME_SECONDS:
-                patient_until = self._clock.now() + _OVERTIME_SECONDS
+            await self._nap(min(wake_at, self._deadline) if started < self._deadline else wake_at)
 
-    async def _look_within(self, seconds: float, now: float) -> Outcome | str:
+    async def _nap(self, until: float) -> None:
+        await self._clock.sleep(max(until - self._clock.now(), 0))
+        if self._clock.now() > until + _OVERTIME_SECONDS:
+            self._laptop_woke_at = self._clock.now()
+
+    def _is_hopeless(self, troubles: list[UndraftError], now: float) -> bool:
+        refusals = sum(isinstance(error, RefusedError | TokenRejectedError) for error in troubles)
+        is_late = now >= max(self._deadline, self._laptop_woke_at + _OVERTIME_SECONDS)
+        return is_late or refusals >= (_REFUSALS_TO_GIVE_UP if self._last else 1)
+
+    def _retry_at(self, troubles: list[UndraftError]) -> float:
+        """Naps are short so that progress goes on. The client sends nothing before a rate limit has ended."""
+        now, error = self._clock.now(), troubles[-1]
+        told = error.until if isinstance(error, OutageError) else None
+        return min(told or now + (1 << len(troubles[:10])), now + _LONGEST_NAP)
+
+    async def _look_in_time(self, now: float) -> Verdict | Outcome | str:
         try:
-            async with asyncio.timeout(seconds):
-                ending = await self._look(now)
+            async with asyncio.timeout(max(self._deadline - now, 0) + _OVERTIME_SECONDS):
+                return await self._look(now)
         except TimeoutError:
             host = self._request.repository.host
             raise OutageError(f"{host} did not answer in time", cause=host) from None
-        if isinstance(ending, Verdict):
-            return Outcome.of(self._request.description, await self._with_excerpts(ending))
-        return ending
 
     async def _look(self, now: float) -> Verdict | Outcome | str:
         """The last word, or else how things stand."""
@@ -135,12 +143,12 @@ class Wait:
             commit = self._commit or await self._heads.commit(str(request.sha))
             verdict = await self._judge(commit, await self._heads.pull_at(commit), now)
         self._last = verdict
-        is_late = now - self._began >= self._settings.timeout
+        is_late = now >= self._deadline
         if verdict.status == "running" and not (verdict.failed and request.fail_fast):
             if not is_late:
                 return describe_progress(verdict)
             verdict = timed_out(verdict, self._settings)
-        if request.pr and (head := await self._newest_head(request.pr)) != verdict.commit:
+        if request.pr and (head := await self._newest_head(pull)) != verdict.commit:
             if request.sha:
                 return Outcome.wrong_head(request.description, head, request.sha)
             if not is_late:
@@ -166,17 +174,15 @@ class Wait:
         return await self._ci.read_ci_of(question, pull)
 
     async def _answer_other_head(self, pull: Json, sha: str, now: float) -> Outcome | str:
-        waited = now - self._began
-        if not self._last and waited < self._settings.timeout:
+        if not self._last and now < self._deadline:
             tip = await self._heads.tip(pull)
-            if tip.startswith(sha) if tip else waited < _HEAD_LAG_SECONDS:
+            if tip.startswith(sha) if tip else now - self._began < _HEAD_LAG_SECONDS:
                 return f"The pull request does not show {sha[:7]} yet"
         return Outcome.wrong_head(self._request.description, pull["head"]["sha"], sha)
 
-    async def _newest_head(self, number: int) -> str:
+    async def _newest_head(self, pull: Json) -> str:
         """Straight after a push, the pull request still shows the old head, with its finished checks."""
-        pull = await self._heads.pull(number)
-        return await self._heads.tip(pull) or str(pull["head"]["sha"])
+        return await self._heads.tip(pull) or str((await self._heads.pull(pull["number"]))["head"]["sha"])
 
     async def _take_settings(self, base: str | None) -> None:
         if not self._has_repository_settings:

@@ -92,6 +92,8 @@ class Reporter:
     needs_approval: bool = False
     is_silent: bool = False
     is_disabled: bool = False
+    is_new: bool = False
+    """Its file is not on the default branch, so GitHub lists it only once it has run."""
     id: int = 0
 
     @property

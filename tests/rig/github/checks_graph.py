@@ -21,7 +21,7 @@ def object_or_workflows(repo: Repo, request: Request, oid: str = "", expression:
     entries = [
         {"name": reporter.path.rpartition("/")[2], "object": {"typename": "Blob", "text": reporter.text}}
         for reporter in ci_of(repo).reporters
-        if reporter.kind == "workflow"
+        if reporter.kind == "workflow" and not (reporter.is_new and expression.startswith(f"{repo.default_branch}:"))
     ]
     return {"typename": "Tree", "entries": entries} if entries else None
 

@@ -102,7 +102,9 @@ def contents(request: Request) -> Json:
 
 @route("GET", REPO + "/actions/workflows")
 def workflows(request: Request) -> Response:
-    found = [reporter for reporter in ci_of(request.repo).reporters if reporter.kind == "workflow"]
+    ci = ci_of(request.repo)
+    ran = [suite.reporter for suite in ci.shown(None, "workflow")]
+    found = [r for r in ci.reporters if r.kind == "workflow" and (r in ran or not r.is_new)]
     return request.page(found, _workflow, "workflows")
 
 

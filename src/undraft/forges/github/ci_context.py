@@ -77,8 +77,8 @@ class ContextReader:
             earlier_head=earlier[-1] if earlier else None,
         )
         switched_off = {workflow["path"] for workflow in known if workflow["state"] != "active"}
-        # With no workflow listed, Actions is off or hidden from us, and no run could be matched to its file.
-        workflows = _workflows(own, base if pull else None) if known else []
+        # With no workflow listed, Actions is off or hidden from us; or this change brings the first one.
+        workflows = [file for file in _workflows(own, base if pull else None) if known or file.is_in_doubt]
         notes = () if past and own else ("This token cannot read the repository's workflow files or CI history",)
         return Look(
             required=required,
