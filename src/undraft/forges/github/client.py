@@ -10,6 +10,7 @@ from typing import Any
 
 import httpx2
 
+from undraft.forges.fence import confirm_right_to_write
 from undraft.forges.github.budget import Budget, Clock, Purpose
 from undraft.forges.github.faults import Hiccup, RateLimited, TokenRejectedError, check_graphql, check_reply
 from undraft.rules.errors import OutageError, RefusedError
@@ -173,6 +174,8 @@ class Client:
             request = self._http.build_request(method, url, json=json, headers=headers)
             try:
                 async with self._write_lock if purpose == "write" else nullcontext():
+                    if purpose == "write":
+                        confirm_right_to_write()
                     return await self._exchange(request, stream=stream)
             except TokenRejectedError:
                 if rejected is not None:

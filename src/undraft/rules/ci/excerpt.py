@@ -8,25 +8,26 @@ from typing import IO
 _LINE_LIMIT = 400
 _BEFORE, _AFTER = 3, 12
 _GAP = "[...]"
-_NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
-# Plain substrings are several times faster than a pattern, and rule out most lines.
-_HINTS = (
-    *("rror", "RROR", "ERR!", "FAIL", "ail", "atal", "fault", "panic", "xception", "Traceback", "wrong", "not ok"),
-    *("E   ", "___ ", "●", "e: ", ".go:"),
-)
-_CERTAIN = re.compile(
+_STAMP = re.compile(r"\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f](?:(?<=\x1b)\[[0-9;?]*[A-Za-z])?")
+# A log can have millions of lines. So a pattern is either tried at the start alone, or begins with a literal.
+_CERTAIN_START = re.compile(
     r"""
-      ^E\ {3} | ^(FAILED|ERROR)\ \S+(::|\.py) | ^_{3,}\ .+\ _{3,}$                  # pytest
-    | ^\s*●\ (?!Console) | ^\s*FAIL\b                                               # Jest, Vitest, go test, unittest
-    | ^error(\[E\d+\])?: | ^thread\ .+\ panicked\ at                                # cargo
-    | ^\s*---\ FAIL: | ^panic: | ^\S+\.go:\d+:\d+:                                  # go
-    | \berror\ TS\d+: | :\d+(:\d+)?:\ (fatal\ )?error\b                             # tsc, mypy, javac, gcc
-    | \ FAILED$ | ^\*\ What\ went\ wrong | ^e:\ | ^\[ERROR\]                        # Gradle, Kotlin, Maven
-    | ^\s*not\ ok\b | ^\#\#\[error\](?!Process\ completed)                          # TAP, Actions
+      E\ {3} | (FAILED|ERROR)\ \S+(::|\.py) | _{3,}\ .+\ _{3,}$     # pytest
+    | \s*●\ (?!Console) | \s*FAIL\b                                 # Jest, Vitest, go test, unittest
+    | error(\[E\d+\])?: | thread\ .+\ panicked\ at                  # cargo
+    | \s*---\ FAIL: | panic: | [^\s:]++(?<=\.go):\d+:\d+:           # go
+    | \*\ What\ went\ wrong | e:\ | \[ERROR\]                       # Gradle, Kotlin, Maven
+    | \s*not\ ok\b | \#\#\[error\](?!Process\ completed)            # TAP, Actions
     """,
     re.VERBOSE,
 )
-_LIKELY = re.compile(r"^Traceback|\w(Error|Exception)\b|\b(error|fatal|failed|failure|segmentation fault)\b|ERR!", re.I)
+_COMPILER_ERROR = re.compile(r"error(?: TS\d+:|(?<=\d: error)\b|(?<=\d: fatal error)\b)")  # tsc, mypy, javac, gcc
+_LIKELY = (
+    re.compile(r"e(?:rror|xception|rr!)(?!\w)"),
+    re.compile(r"fa(?:tal|iled|ilure|ult(?<=segmentation fault))\b"),
+    re.compile(r"traceback \("),
+)
 _STEP_FAILED = "##[error]Process completed with exit code"
 
 Line = tuple[int, str]
@@ -37,13 +38,13 @@ def excerpt(log: IO[str], limit: int = 8000) -> str:
     certain, likely = _Passages(limit), _Passages(limit)
     recent: deque[Line] = deque(maxlen=200)
     ending: list[Line] = []
-    for number, raw in enumerate(_starts_of_lines(log)):
-        line = (number, raw)
-        text = _clean(raw) if any(map(raw.__contains__, _HINTS)) else ""
-        is_certain = bool(text and _CERTAIN.search(text))
-        certain.see(line, is_certain, recent)
+    for line in enumerate(map(_clean, _starts_of_lines(log))):
+        text = line[1]
+        is_certain = _CERTAIN_START.match(text) or _COMPILER_ERROR.search(text) or text.endswith(" FAILED")
+        certain.see(line, bool(is_certain), recent)
         if not certain.first and not ending:
-            likely.see(line, bool(text and _LIKELY.search(text)), recent)
+            lower = text.lower()
+            likely.see(line, any(sign.search(lower) for sign in _LIKELY), recent)
         recent.append(line)
         if not ending and text.startswith(_STEP_FAILED):
             # What follows is clean-up, which can be far longer than the failure.
@@ -79,7 +80,7 @@ class _Passages:
 
     def _keep(self, line: Line) -> None:
         (self.first if self._room > 0 else self.last).append(line)
-        self._room -= min(len(line[1]), _LINE_LIMIT) + 1
+        self._room -= len(line[1]) + 1
         self._kept_to = line[0]
 
 
@@ -93,15 +94,15 @@ def _starts_of_lines(log: IO[str]) -> Iterator[str]:
 
 
 def _clean(raw: str) -> str:
-    text = _NOISE.sub("", raw).rstrip()
+    stamp = _STAMP.match(raw)
+    text = _CONTROLS.sub("", raw[stamp.end() :] if stamp else raw).rstrip()
     return text if len(text) <= _LINE_LIMIT else f"{text[:_LINE_LIMIT]} {_GAP}"
 
 
 def _take(candidates: list[Line], chosen: dict[int, str], limit: int) -> None:
     size = len("\n".join(_with_gaps(chosen)).encode(errors="replace"))
-    for number, raw in candidates:
+    for number, text in candidates:
         if number not in chosen:
-            text = _clean(raw)
             stands_alone = number - 1 not in chosen and number + 1 not in chosen
             size += len(text.encode(errors="replace")) + 1 + stands_alone * (len(_GAP) + 1)
             if size > limit:

@@ -8,7 +8,7 @@ from undraft.rules.ci.workflows import Workflow
 from undraft.rules.record import Record
 
 _COMMITS_TO_PROVE_DORMANCY = 3
-_HUNCH_SECONDS = 30
+HUNCH_SECONDS = 30
 """How long to wait after leaving draft when the only sign of more to come is a skipped check."""
 _CLOCK_SLACK_SECONDS = 5
 
@@ -37,7 +37,7 @@ def expected_after_push(question: CiQuestion, look: Look) -> Iterator[Expected]:
             yield Expected(name=workflow.path, within=grace, is_habit=True)
         elif workflow.on_pull == "maybe" and not any(map(_has_file, reported)):
             # A quick bot must not pass the commit before Actions has looked at its filters.
-            yield Expected(name=workflow.path, within=min(grace, _HUNCH_SECONDS))
+            yield Expected(name=workflow.path, within=min(grace, HUNCH_SECONDS))
         elif _may_have_just_left_draft(question, look, workflow):
             yield Expected(name=workflow.path, within=grace)
     for name in sorted(source.name for source in habitual if not _has_file(source)):
@@ -69,13 +69,13 @@ def expected_outside_draft(question: CiQuestion, look: Look) -> Iterator[Expecte
     understood = {_source(workflow) for workflow in look.workflows}
     for suite in look.suites:
         if suite.source not in understood and "skipped" in {suite.state, *(check.state for check in suite.checks)}:
-            yield Expected(name=suite.name, within=min(grace, _HUNCH_SECONDS))
+            yield Expected(name=suite.name, within=min(grace, HUNCH_SECONDS))
 
 
 def _may_have_just_left_draft(question: CiQuestion, look: Look, workflow: Workflow) -> bool:
     """For someone who runs `gh pr ready` and waits at once, before the workflow has started."""
     ago = look.changed_ago
-    if ago is None or ago >= _HUNCH_SECONDS or look.is_draft or question.left_draft_ago is not None:
+    if ago is None or ago >= HUNCH_SECONDS or look.is_draft or question.left_draft_ago is not None:
         return False
     runs = _pull_runs(look, workflow)
     return workflow.waits_for_ready and all(run.age > ago + _CLOCK_SLACK_SECONDS for run in runs)
