@@ -93,7 +93,7 @@ def survives(story, folder, at: int) -> bool:
 
 
 @pytest.mark.parametrize(
-    ("story", "length"), [(creating, 60), (delivering, 60), (merging, 60), (rescuing, 60), (removing, 30)]
+    ("story", "length"), [(creating, 100), (delivering, 150), (merging, 80), (rescuing, 60), (removing, 30)]
 )
 def test_an_operation_that_was_killed_can_be_repeated(tmp_path, story, length):
     for at in random.Random(story.__name__).sample(range(length), 3):

@@ -97,6 +97,22 @@ def test_a_shallow_clone_works(tmp_path):
     assert world.agent("git log --format=%s | sort") == "Merge\none\nsecond\ntheirs"
 
 
+def test_a_partial_clone_is_refused_with_a_remedy_that_works(tmp_path):
+    world = World(tmp_path, "git config uploadpack.allowFilter true")
+    world.user('echo 2 > b.txt; git commit -qam 2; git clone -q --filter=blob:none "file://$PWD" ../partial')
+    world.repo = world.folder / "partial"
+    world.remote = Remote(str(world.repo))
+    with pytest.raises(InputError, match="partial clone") as raised:
+        world.tips()
+    world.user(str(raised.value).split("`")[1])
+    assert world.create().workspace.read("b.txt") == b"2\n"
+
+
+def test_a_sha256_repository_is_refused_clearly(tmp_path):
+    with pytest.raises(InputError, match="SHA-256"):
+        World(tmp_path, "rm -rf .git; git init -qb main --object-format=sha256").tips()
+
+
 def test_lfs_files_are_checked_out_scanned_and_pushed(tmp_path):
     program("git-lfs")
     world = World(tmp_path, LFS).create()

@@ -73,6 +73,13 @@ def test_secrets_in_messages_and_names_are_masked(world):
     assert not world.forge_holds(HELD) and not world.forge_holds(KEY)
 
 
+def test_the_mark_of_a_failed_run_outlives_its_withheld_file(world):
+    world.agent(f"echo 1 > one; {COMMIT} one; echo {KEY} > a; {COMMIT} a; echo {KEY} > b")
+    run(world.workspace.rescue("failed", world.base))
+    assert list(reasons(world.push())) == ["a", "b"]
+    assert world.user(f"git log --format=%s main..{BRANCH}") == "failed\none"
+
+
 def test_no_branch_is_made_when_everything_is_withheld(world):
     pushed = world.deliver(f"echo {KEY} > bad")
     assert (pushed.head, list(reasons(pushed))) == (world.base, ["bad"])

@@ -68,6 +68,13 @@ def test_a_file_that_the_agent_stopped_tracking_leaves_the_commit_but_not_the_di
     assert not world.keeps_only_copy()
 
 
+def test_a_sparse_checkout_deletes_nothing(tmp_path):
+    world = World(tmp_path, "mkdir d e; echo 1 | tee d/x > e/x").create()
+    for number in (2, 3):
+        world.deliver(f"git sparse-checkout set d; echo {number} > d/x")
+        assert world.pushed_changes() == ["d/x"]
+
+
 @pytest.mark.parametrize("then", [":", "git add -A 2>/dev/null; git commit -qm nested"])
 def test_a_nested_repository_is_pushed_as_its_files(world, then):
     world.deliver(

@@ -1,6 +1,7 @@
 """The `.git` that the agent works with. We read it as data and write it by hand; git is never run in it."""
 
 import filecmp
+import os
 import re
 import tempfile
 from collections.abc import Mapping
@@ -65,11 +66,9 @@ class Clone:
 
     async def staged(self, head: str) -> tuple[list[str], list[str]]:
         """What the files alone do not show: paths that the agent added, and ignored ones that it stopped tracking."""
-        shadow, theirs = self._shadow, self._tree / ".git/index"
-        if not files.is_plain(self._tree, ".git/index") or filecmp.cmp(shadow.path / "index", theirs):
+        shadow, env = self._shadow, self._changed_index()
+        if not env:
             return [], []
-        files.write(shadow.path, "agents-index", theirs)
-        env = {"GIT_INDEX_FILE": str(shadow.path / "agents-index")}
         options = ("--cached", "-z", "--name-status", "--ignore-submodules=all")
         added, untracked = [], []
         # The index may be unreadable, and `check-ignore` fails when it finds nothing.
@@ -87,6 +86,15 @@ class Clone:
                 )
                 untracked = [path[2:] for path in split_paths(ignored)]
         return added, untracked
+
+    async def undo_sparse_checkout(self, head: str) -> None:
+        """Bring back the files that one hid, which would otherwise be committed as deleted."""
+        if self._read("info/sparse-checkout") and (env := self._changed_index()):
+            listed = split_paths(await self._shadow.git_bytes("ls-files", "-z", "-t", env=env))
+            hidden = [line[2:] for line in listed if line[0] == "S" and not os.path.lexists(self._tree / line[2:])]
+            await self._shadow.index_to(head)
+            await self._shadow.git("checkout-index", "--force", "-z", "--stdin", input=join_paths(hidden))
+            files.remove(self._tree / ".git/info/sparse-checkout")
 
     def show(self, head: str, branch: str | None, refs: Mapping[str, str]) -> None:
         """Put the clone on this commit with the shadow's index, and with nothing unfinished."""
@@ -119,6 +127,14 @@ class Clone:
         files.write(self._tree, ".git/index", self._shadow.path / "agents-index")
         self._write("MERGE_MSG", f"{message}\n")
         self._write("MERGE_HEAD", f"{commit}\n")
+
+    def _changed_index(self) -> dict[str, str] | None:
+        """The environment in which git reads a copy of the agent's index, unless that is just as we left it."""
+        path, theirs = self._shadow.path, self._tree / ".git/index"
+        if not files.is_plain(self._tree, ".git/index") or filecmp.cmp(path / "index", theirs):
+            return None
+        files.write(path, "agents-index", theirs)
+        return {"GIT_INDEX_FILE": str(path / "agents-index")}
 
     def _lend_objects(self) -> None:
         # Git would find the mirror through the shadow, but Git LFS looks only one step far.

@@ -99,6 +99,7 @@ class Position:
         """HEAD and the working tree, as they are."""
         shadow, state = self.shadow, self.state
         head = await self.head()
+        await self.clone.undo_sparse_checkout(head)
         added, untracked = await self.clone.staged(head)
         if head != state.head:
             head = await gather.unnest(shadow, head, state.head)

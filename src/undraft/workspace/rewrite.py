@@ -16,8 +16,8 @@ class Rewritten:
     """The withheld files that are still in the working tree."""
 
 
-async def rewrite(scanner: Scanner, outgoing: Outgoing, head: str, *, disposable: str | None) -> Rewritten:
-    """A commit that loses all its changes stays for its message, unless it is `disposable` or all of them do."""
+async def rewrite(scanner: Scanner, outgoing: Outgoing, head: str, *, marker: str | None) -> Rewritten:
+    """A commit that loses all its changes is dropped. The `marker` of a stop stays while any other work does."""
     shadow, faults = scanner.shadow, outgoing.faults
     paths = list(dict.fromkeys(path for path, _ in faults))
     texts = {commit: _scrub(raw, scanner.scrubber) for commit, raw in outgoing.commits.items()}
@@ -37,7 +37,7 @@ async def rewrite(scanner: Scanner, outgoing: Outgoing, head: str, *, disposable
         tree = await shadow.edit(old_tree, await _inherited(shadow, parents, bad)) if bad else old_tree
         is_empty = len(parents) == 1 and tree == await shadow.tree_of(parents[0])
         all_emptied &= is_empty
-        if is_empty and commit == disposable:
+        if bad and is_empty and commit != marker:
             remade[commit] = parents[0]
         elif (tree, parents, texts[commit]) != (old_tree, old_parents, raw):
             text = _with_lineage(texts[commit], tree, parents)

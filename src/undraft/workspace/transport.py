@@ -64,6 +64,13 @@ class Transport:
         said = str(error)
         if re.search(r"git-lfs.*not found|'lfs' is not a git command", said):
             return InputError("This repository uses Git LFS, but git-lfs is not on PATH. Install it.")
+        if "promisor remote" in said:
+            return InputError(
+                "The local forge needs the whole repository, but this is a partial clone. "
+                "Run `git fetch --refetch --no-filter`."
+            )
+        if "mismatched algorithms" in said:
+            return InputError("This repository uses SHA-256 objects. Undraft works only with git's default, SHA-1.")
         if _REJECTED_TOKEN.search(said):
             return RefusedError(f"{self.host} rejected the token. Set GH_TOKEN or run `gh auth login`.")
         if _ABSENT.search(said):

@@ -144,13 +144,13 @@ class Workspace:
         """Push what is committed, without what must not leave. `base` and `remote_tip` are the forge's tips now."""
         async with self._open() as position:
             shadow, state = self._shadow, position.state
-            disposable = await self._prepare_push(position, remote_tip)
+            await self._prepare_push(position, remote_tip)
             public = list(dict.fromkeys(filter(None, (base, remote_tip, state.published))))
             held = Scrubber(state.secrets)
             held.update(scrubber)
             scanner = Scanner(shadow, public, held, set(state.copied), released)
             outgoing = await scanner.scan(state.head)
-            result = await rewrite(scanner, outgoing, state.head, disposable=disposable)
+            result = await rewrite(scanner, outgoing, state.head, marker=state.marker)
             state.withheld = list(result.paths)
             if result.head != state.head:
                 state.remade.append(state.head)
@@ -177,20 +177,16 @@ class Workspace:
                 await self._clear()
                 files.remove(self.root)
 
-    async def _prepare_push(self, position: Position, remote_tip: str | None) -> str | None:
-        """Offer withheld files again, since they may be released by now. Returns the commit made for them."""
-        found = head = await position.head()
-        if position.state.withheld or head != position.state.head or self._clone.is_astray(self._branch):
-            head = await position.commit(gather.UNCOMMITTED)
+    async def _prepare_push(self, position: Position, remote_tip: str | None) -> None:
+        state = position.state
+        # Withheld files are offered again, since they may be released by now.
+        if state.withheld or await position.head() != state.head or self._clone.is_astray(self._branch):
+            await position.commit(gather.UNCOMMITTED)
         # The agent may have dropped a merge of the forge's commits.
-        is_news = remote_tip != position.state.published
-        if (
-            remote_tip
-            and is_news
-            and (conflicts := await position.merge(remote_tip, f"Merge new commits on {self._branch}"))
-        ):
-            raise RefusedError(f"New commits on {self._branch} conflict with the work in {', '.join(conflicts)}.")
-        return head if head != found else None
+        if remote_tip and remote_tip != state.published:
+            conflicts = await position.merge(remote_tip, f"Merge new commits on {self._branch}")
+            if conflicts:
+                raise RefusedError(f"New commits on {self._branch} conflict with the work in {', '.join(conflicts)}.")
 
     @asynccontextmanager
     async def _open(self) -> AsyncIterator[Position]:
