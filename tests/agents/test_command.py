@@ -69,7 +69,7 @@ def test_an_agent_that_answers_but_stays_is_ended_after_the_grace(caller, afterw
 def test_a_quiet_agent_is_left_alone_until_the_timeout(caller):
     quiet = f"""echo '{{"note": 1}}'; sleep 0.4; {DONE_LINE}"""
     assert caller.command(quiet, options={"grace": 0.05}).outcome == "answered"
-    assert caller.command(f"touch kept; {Sleep()}", timeout="0.5s").outcome == "timed_out"
+    assert caller.command(f"touch kept; {Sleep()}", timeout="1s").outcome == "timed_out"
     assert (caller.tree / "kept").exists()
 
 

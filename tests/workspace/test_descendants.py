@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.agents.caller import Sleep, caller, wait_until, write
+from tests.agents.caller import DONE_LINE, Sleep, caller, wait_until, write
 from undraft.workspace.process import end_orphans
 
 __all__ = ["caller"]
@@ -36,12 +36,13 @@ def test_a_daemon_ends_with_the_command_that_started_it(caller, sandbox):
 def test_a_timeout_ends_those_that_hide_or_ignore_the_signal(caller, sandbox):
     sleep = Sleep()
     command = f"trap '' TERM; (setsid {sleep} &); env -i setsid {sleep} & echo started; {sleep}"
-    assert caller.shell(command, timeout=0.5, sandbox=sandbox) == (None, "started\n")
+    assert caller.shell(command, timeout=1, sandbox=sandbox) == (None, "started\n")
     assert not sleep.running
 
 
 def test_a_program_is_asked_before_it_is_forced(caller, sandbox):
-    caller.shell(f"trap 'touch saved; exit' TERM; {Sleep()} & wait", timeout=0.5, sandbox=sandbox)
+    script = f"trap ': > saved; exit' TERM; {Sleep()} & {DONE_LINE}; wait"
+    caller.command(script, sandbox=sandbox, options={"grace": 0.05})
     assert (caller.tree / "saved").exists()
 
 

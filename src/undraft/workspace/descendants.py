@@ -39,10 +39,12 @@ def records_under(folder: Path) -> Iterator[Path]:
 def end_call(record: Path, leader: psutil.Process | None = None, *, is_sandbox: bool = False) -> None:
     """Ask, then force. Asking lets git drop its locks and the agent save its conversation."""
     processes = _alive(_find(record.stem, {leader} if leader else set()))
-    # Ending bwrap kills all that is inside it at once.
-    for process in processes - {leader if is_sandbox else None}:
-        with suppress(psutil.Error):
-            process.terminate()
+    # Parents first: an agent that saw its tool die would carry on with the next step.
+    for process in sorted(processes, key=lambda process: (process.create_time(), process.pid)):
+        # Ending bwrap kills all that is inside it at once.
+        if not (is_sandbox and process == leader):
+            with suppress(psutil.Error):
+                process.terminate()
     deadline = time.monotonic() + _TERM_SECONDS
     while _alive(processes) and time.monotonic() < deadline:
         time.sleep(0.005)
