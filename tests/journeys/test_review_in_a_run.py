@@ -32,3 +32,15 @@ def test_a_declined_finding_is_met_on_its_thread_then_fixed_and_cleared(world, a
     alone = world.undraft("review", world.url, "--gate", "--json")
     report = json.loads(alone.stdout)
     assert (alone.returncode, report["status"], report["round"], report["findings"]) == (0, "already_reviewed", 3, [])
+
+
+def test_a_test_that_is_skipped_after_red_ci_holds_the_draft_until_the_skip_is_explained(world, agent):
+    world.configure(build={"max_revisions": 1})
+    agent.implement = [
+        writes({"app.py": "wrong\n", "test_app.py": "def test_total(): ...\n"}),
+        writes({"app.py": "fixed\n", "test_app.py": "@pytest.mark.skip\ndef test_total(): ...\n"}),
+        answering("declined", UNCHANGED),
+    ]
+    assert world.run().returncode == 3 and world.is_draft
+    assert "Skip added in test_app.py" in world.status_comment
+    assert world.undraft("resume").returncode == 0 and not world.is_draft

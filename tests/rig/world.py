@@ -29,7 +29,7 @@ UNDRAFT = str(Path(sys.executable).with_name("undraft"))
 FILES = {"app.py": "broken\n", "README.md": "A shop.\n"}
 TITLE, BODY = "Totals are wrong", "Make the total add up."
 FAILURE = "FAILED test_total: expected 3, got 2"
-PATIENCE = 120
+PATIENCE = 90
 
 
 def until(condition, seconds=PATIENCE):

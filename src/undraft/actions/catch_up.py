@@ -68,7 +68,8 @@ def _notice_edit(context: Context, issue: Issue) -> None:
         return  # It has outgrown the limit, and the run keeps the text that it has.
     if ticket.digest == run.latest_digest:
         return
-    editors = [edit.editor for edit in issue.edits[run.ticket.edits :]]
+    known_at = run.ticket.edited_at
+    editors = [edit.editor for edit in (issue.edits_since(known_at)[1:] if known_at else issue.edits)]
     strangers = [editor.login for editor in editors if not editor.can_write or editor.is_bot]
     if strangers or not editors or run.edit:
         context.journal.append(e.TicketEdited(ticket=ticket, by=strangers[-1] if strangers else "someone"))

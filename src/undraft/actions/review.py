@@ -1,11 +1,11 @@
 """One round of review of the head."""
 
-from functools import partial
-
 from undraft.actions.ask import ask
 from undraft.actions.context import Context
+from undraft.agents.call import AgentCall
 from undraft.panel.review import ReviewRequest, review_pull
 from undraft.rules import events as e
+from undraft.rules.calls import CallResult
 
 
 async def review(context: Context) -> None:
@@ -19,9 +19,15 @@ async def review(context: Context) -> None:
         ticket="\n\n## A maintainer added later\n\n".join([run.ticket.text, *run.unit.instructions]),
         criteria=plan.criteria if plan else (),
         settings=run.settings,
+        red_commit=run.unit.first_red_commit,
         folder=context.side_folder,
         hidden=context.store.home.private,
         key=f"{run.id}-{run.step}-{commit[:12]}",
     )
-    outcome = await review_pull(request, context.forge, context.mirror, partial(ask, context))
+
+    async def ask_in_turn(key: str, call: AgentCall) -> CallResult:
+        async with context.seat():
+            return await ask(context, key, call)
+
+    outcome = await review_pull(request, context.forge, context.mirror, ask_in_turn)
     context.journal.append(e.Reviewed(outcome=outcome))

@@ -54,8 +54,7 @@ async def start(request: RunRequest, *, detach: bool = False, dry_run: bool = Fa
             facts = dict(_dry_run(proposal))
             put_json(facts) if as_json else put("\n".join(f"{name + ':':<11}{fact}" for name, fact in facts.items()))
             return 0
-        for payer in proposal.preflight.payers.values():
-            say(payer.description)
+        say("\n".join(proposal.preflight.billing))
         journal = await begin(proposal, connections)
         if not detach:
             return await drive_and_report(journal, connections, as_json=as_json)
@@ -95,5 +94,5 @@ def _dry_run(proposal: Proposal) -> Iterator[tuple[str, str]]:
     yield "revisions", f"at most {settings.build.max_revisions}"
     yield "writes", f"the branch {started.branch} in {started.place.name}{posts}"
     yield "merge", settings.build.merge
-    yield "billing", " ".join(payer.description for payer in proposal.preflight.payers.values())
+    yield "billing", " ".join(proposal.preflight.billing)
     yield "caps", f"${budget.ticket_usd:g} and {budget.ticket_calls} calls for the ticket, ${budget.day_usd:g} a day"

@@ -70,7 +70,8 @@ async def diagnose(home: Home, folder: Path) -> list[Diagnosis]:
             name = named or choose_agent(settings.agent)
             require_program(name, settings.agent)
             payer = await who_pays(name, settings.agent)
-            diagnosis.ok, diagnosis.detail = payer.logged_in, payer.description
+            diagnosis.ok = payer.logged_in
+            diagnosis.detail = f"{name}, paid by {payer.description}" if payer.logged_in else payer.description
     return found
 
 

@@ -9,7 +9,6 @@ from undraft.agents.programs import choose_agent, require_program, who_pays
 from undraft.engine.connections import Connections
 from undraft.operations.init import suggest_commands
 from undraft.panel.base import Base
-from undraft.panel.base import Base
 from undraft.panel.lenses import load_lenses
 from undraft.rules.calls import Payer
 from undraft.rules.errors import InputError
@@ -32,6 +31,13 @@ class Preflight:
     def payer(self) -> Payer:
         assert self.settings.agent.name
         return self.payers[self.settings.agent.name]
+
+    @property
+    def billing(self) -> list[str]:
+        return [
+            f"Calls to {name} are paid by {payer.description}." if payer.logged_in else payer.description
+            for name, payer in self.payers.items()
+        ]
 
 
 async def read_settings(connections: Connections, place: Place, base: str, flags: Layer) -> Preflight:

@@ -78,8 +78,8 @@ def _read(post: Post, number: int) -> Iterator[Remark]:
         yield _remark(post, "comment", text, number)
         return
     word, rest = (command[1] or "").lower().rstrip(".!:,"), command[2] or ""
-    if word == "review":
-        return  # That one is addressed to `undraft review`.
+    if word in ("review", "dismiss"):
+        return  # The review pipeline reads these itself.
     remark = _remark(post, _COMMANDS.get(word, "unknown"), rest, number)
     if word == "approve" and re.fullmatch(r"`?[0-9a-fA-F]{7,40}`?", rest):
         remark = remark.model_copy(update={"commit": rest.strip("`").lower()})

@@ -115,7 +115,7 @@ class Run:
 
     @property
     def may_merge(self) -> bool:
-        if not self.is_ready or self.parked or not self.head:
+        if not self.is_ready or self.parked or self.stopping or not self.head:
             return False
         mode, head = self.settings.build.merge, self.head
         return bool(mode != "never" and head.approved_by) or (mode == "when_ready" and head.has_earned_ready)
@@ -263,6 +263,8 @@ class Run:
         match event:
             case e.CiRead(verdict=verdict) if verdict.commit == head.commit:
                 head.verdict = verdict
+                if verdict.status == "red":
+                    self.unit.first_red_commit = self.unit.first_red_commit or head.commit
                 if verdict.passed or verdict.failed:
                     self.had_ci = self.had_ci or head.commit
                 if verdict.passes and head.review and head.review.passes and not head.is_reviewed_after_pass:

@@ -44,8 +44,7 @@ class Ticket(Record):
     url: str | None = None
     digest: str
     """Of the text that its author can edit, which leaves out comments."""
-    edits: int = 0
-    """How many edits the issue had had."""
+    edited_at: float | None = None
 
     @classmethod
     def from_issue(cls, repository: str, issue: Issue) -> Self:
@@ -65,7 +64,7 @@ class Ticket(Record):
             number=issue.number,
             url=issue.url,
             digest=digest,
-            edits=len(issue.edits),
+            edited_at=issue.edits[-1].at if issue.edits else None,
         )
 
     @classmethod

@@ -60,6 +60,7 @@ class Unit:
     """The head when the task was assigned. Work that a failed attempt pushed since still counts as a change."""
     conflicts: tuple[str, ...] = ()
     baseline: str | None = None
+    first_red_commit: str | None = None
     rejections: list[str] = field(default_factory=list)
     """Why earlier attempts at this task did not count."""
     question: str | None = None
