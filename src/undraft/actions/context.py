@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +35,10 @@ class Context:
     on_activity: Callable[[str], None] = field(default=lambda _: None)
     until_news: Callable[[], Awaitable[object]] = field(default=lambda: asyncio.sleep(_LISTEN_SECONDS))
     """Returns when the forge is worth another look, during a long action."""
+    is_watched: bool = False
+    """A server says when the forge has news, so the run need not poll."""
+    seat: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
+    """Held around each of the agent calls that an action makes side by side."""
     seen_pull: PullRequest | None = None
     """The pull request as the forge showed it just before this action."""
 

@@ -3,10 +3,12 @@
 from undraft.actions.context import Context
 from undraft.rules import actions as a
 from undraft.rules import events as e
+from undraft.rules.ci.expectations import HUNCH_SECONDS
 from undraft.rules.ci.verdict import CiQuestion, Verdict
 from undraft.rules.errors import RefusedError
 
 POLL_SECONDS = 2
+_LONGEST_SILENCE = 600
 
 
 async def read_ci(context: Context) -> float | None:
@@ -15,7 +17,19 @@ async def read_ci(context: Context) -> float | None:
     verdict = await look_at_ci(context)
     if verdict != context.head.verdict:
         context.journal.append(e.CiRead(verdict=verdict))
-    return started + POLL_SECONDS if verdict.status == "running" else None
+    if verdict.status != "running":
+        return None
+    return _next_deadline(context, started) if context.is_watched else started + POLL_SECONDS
+
+
+def _next_deadline(context: Context, looked_at: float) -> float:
+    """When the verdict may change though nothing on the forge does."""
+    ci, since = context.run.settings.ci, context.head.waiting_since
+    deadlines = [since + seconds for seconds in (HUNCH_SECONDS, ci.grace, ci.timeout)]
+    # A person who took it out of draft may have started checks, at a time that we do not know.
+    is_unsure = not context.pull.is_draft and context.head.left_draft_at is None
+    anyway = looked_at + (HUNCH_SECONDS if is_unsure else _LONGEST_SILENCE)
+    return min([anyway, *(deadline for deadline in deadlines if deadline > looked_at)])
 
 
 async def look_at_ci(context: Context) -> Verdict:

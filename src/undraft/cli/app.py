@@ -23,6 +23,8 @@ COMMANDS = {
     "wait": ("wait", "Wait for CI on a pull request, a commit or an Actions run."),
     "review": ("review", "Review any pull request, remembering earlier rounds."),
     "mcp": ("mcp", "Serve the MCP tools on stdio."),
+    "serve": ("serve", "Work through labelled issues, with a dashboard and webhooks."),
+    "pause": ("pause", "Pause every run, or with --off let them go on."),
     "doctor": ("doctor", "Check logins, programs, confinement and settings."),
 }
 

@@ -1,6 +1,7 @@
 """Moving one run forward until it has to wait. The caller holds its lease."""
 
 import asyncio
+import math
 import traceback
 from contextlib import suppress
 
@@ -11,27 +12,34 @@ from undraft.actions.catch_up import hear
 from undraft.actions.context import Context
 from undraft.actions.notify import notify
 from undraft.actions.perform import perform
+from undraft.engine.slots import Slot
+from undraft.forges.fence import fence
 from undraft.rules import actions as a
 from undraft.rules import events as e
-from undraft.rules.decide import Limits, decide, needs
+from undraft.rules.decide import CALLS_AN_AGENT, Limits, decide, needs
 from undraft.rules.errors import OutageError, UndraftError
-from undraft.store.leases import LEASE_SECONDS, LeaseLostError
+from undraft.store.leases import LeaseLostError
+from undraft.store.tables import runs
 from undraft.workspace.process import end_orphans
 
 _LISTEN_SECONDS = 0.25
+ONCE_A_SLOT_IS_FREE = math.inf
 
 
-async def advance(context: Context) -> float | None:
-    """Returns when to call again, or None when the run is at rest."""
+async def advance(context: Context, slot: Slot | None = None, *, has_news: bool = False) -> float | None:
+    """Returns when to call again, or None when the run is at rest. With no `slot`, agents are not rationed."""
     journal, store = context.journal, context.store
     journal.refresh()
     for folder in (context.workspace.scratch, context.side_folder):
         await end_orphans(folder)
+    _set_aside_an_outdated_workspace(context)
     has_looked = False
     while True:
         close_interrupted_calls(context)
-        limits = Limits(store.pauses())
+        limits = Limits(store.pauses(), has_free_slot=not slot or slot.is_held)
         action = decide(journal.run, limits, context.now())
+        if slot and not isinstance(action, (a.Note, *CALLS_AN_AGENT)):
+            slot.give_back()
         match action:
             case a.Note():
                 journal.append(action.event)
@@ -41,10 +49,20 @@ async def advance(context: Context) -> float | None:
                 return None
             case a.Watch() if has_looked:
                 return None
+            case a.AwaitSlot() if has_looked or not has_news:
+                return ONCE_A_SLOT_IS_FREE
             case _:
                 has_looked = True
                 if wake_at := await _attempt(action, context, limits):
                     return wake_at
+
+
+def _set_aside_an_outdated_workspace(context: Context) -> None:
+    """Another machine has worked on the run since. What is here may be the only copy of something, so it stays."""
+    if context.workspace.exists:
+        [row], root = context.store.runs(runs.c.id == context.run.id), context.workspace.root
+        if row.machine not in (None, context.store.home.machine):
+            root.rename(root.with_name(f"{root.name}-left-{context.now():.0f}"))
 
 
 async def _attempt(action: a.Action, context: Context, limits: Limits) -> float | None:
@@ -58,7 +76,9 @@ async def _attempt(action: a.Action, context: Context, limits: Limits) -> float 
     except OutageError as outage:
         if context.store.pause(outage.cause, context.scrubber(str(outage)), outage.until):
             await notify(context, "Undraft: Paused", f"{outage}\nRuns that need {outage.cause} go on by themselves.")
-        return None if outage.cause in needed else context.store.pauses()[outage.cause].until
+        # `decide` pauses the run, unless the action was one that pauses do not hold up.
+        pause = context.store.pauses().get(outage.cause)
+        return pause.until if pause and (outage.cause not in needed or isinstance(action, a.Watch)) else None
     except CapReachedError as cap:
         journal.append(e.CapReached(reason=str(cap)))
     except Exception as error:
@@ -69,26 +89,26 @@ async def _attempt(action: a.Action, context: Context, limits: Limits) -> float 
             journal.append(e.Stopping(ending="failed", reason=reason))
     else:
         for cause in limits.pauses.keys() & needed:
-            context.store.end_pause(cause, if_until=limits.pauses[cause].until)
+            if limits.pauses[cause].until <= context.now():
+                context.store.end_pause(cause, if_until=limits.pauses[cause].until)
         return wake_at
     return None
 
 
 async def _perform_until_stopped(action: a.Action, context: Context) -> float | None:
     """Keep the lease alive while an action runs, and cut the action short when the run is told to stop."""
-    journal, loop = context.journal, asyncio.get_running_loop()
-    assert journal.lease
-    performing = asyncio.create_task(perform(action, context))
+    journal, lease = context.journal, context.journal.lease
+    assert lease
+    lease.keep()
+    with fence(lease.keep):
+        performing = asyncio.create_task(perform(action, context))
     listening = asyncio.create_task(_keep_listening(context, is_due=not isinstance(action, a.Stop | a.Merge)))
-    renewed = loop.time()
     try:
         while not (await asyncio.wait([performing], timeout=_LISTEN_SECONDS))[0]:
             # A database that restarts must not cost an hour of an agent's work.
             with suppress(sa.exc.OperationalError):
                 journal.refresh()
-                if loop.time() - renewed > LEASE_SECONDS / 6:
-                    journal.lease.renew()
-                    renewed = loop.time()
+                lease.keep()
             if journal.run.stopping and not isinstance(action, a.Stop):
                 return None
         return performing.result()

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from undraft.actions.context import Context
+from undraft.forges.fence import confirm_right_to_write
 from undraft.forges.forge import Forge
 from undraft.forges.github.address import Repository
 from undraft.forges.local.ci import LocalCi
@@ -11,6 +12,7 @@ from undraft.forges.local.forge import LocalForge
 from undraft.rules.tickets import Place
 from undraft.store.journal import Journal
 from undraft.store.store import Store
+from undraft.workspace.git import Remote
 from undraft.workspace.held import held_secrets
 from undraft.workspace.mirror import Mirror
 
@@ -62,7 +64,12 @@ class Connections:
         return self._forges[place.repository]
 
     def mirror(self, place: Place, forge: Forge) -> Mirror:
-        return Mirror(self.store.home.mirror(place.repository), forge.remote, place.host)
+        async def remote() -> Remote:
+            found = await forge.remote()
+            confirm_right_to_write()
+            return found
+
+        return Mirror(self.store.home.mirror(place.repository), remote, place.host)
 
     async def context(self, journal: Journal) -> Context:
         place = journal.run.place

@@ -15,6 +15,11 @@ _LOOK_SECONDS = 0.25
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
+def stop_signals() -> list[signal.Signals]:
+    """A hang-up that we were told to ignore, as by nohup, stays ignored."""
+    return [number for number in _SIGNALS if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN]
+
+
 async def drive(context: Context, *, is_served: Callable[[], bool] = lambda: False) -> None:
     """Returns when the run is at rest, or when Ctrl-C detaches from a run that is not ours to stop.
 
@@ -33,8 +38,7 @@ async def drive(context: Context, *, is_served: Callable[[], bool] = lambda: Fal
         if journal.lease and not journal.run.stopping and not journal.run.is_at_rest:
             journal.append(Stopping(ending="failed", reason="interrupted"))
 
-    # A signal that we were told to ignore, as by nohup, stays ignored.
-    handled = [number for number in _SIGNALS if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN]
+    handled = stop_signals()
     for number in handled:
         loop.add_signal_handler(number, interrupt)
     try:
@@ -62,7 +66,7 @@ async def _drive_to_rest(context: Context, lease: Lease) -> None:
                 await clock.sleep(min(_LOOK_SECONDS, wake_at - clock.now()))
                 journal.refresh()
                 naps += 1
-            lease.renew()
+            lease.keep()
     finally:
         journal.lease = None
         lease.release()

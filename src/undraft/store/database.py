@@ -2,6 +2,7 @@
 
 import sqlite3
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -38,7 +39,20 @@ def _create_engine(url: sa.URL) -> sa.Engine:
         return engine
     if url.get_backend_name() not in ("postgres", "postgresql"):
         raise InputError("UNDRAFT_DATABASE_URL must start with postgresql://")
-    return sa.create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+    return connect_to_postgres(url)
+
+
+def connect_to_postgres(url: sa.URL) -> sa.Engine:
+    # A server that vanishes must not hang us, and a client that freezes must not keep a run's lock.
+    options = {"connect_timeout": "10", "tcp_user_timeout": "30000"} | dict(url.query)
+    engine = sa.create_engine(url.set(drivername="postgresql+psycopg", query=options), pool_pre_ping=True)
+    sa.event.listen(engine, "connect", _limit_idle_transactions)
+    return engine
+
+
+def _limit_idle_transactions(connection: Any, _: object) -> None:
+    connection.execute("SET idle_in_transaction_session_timeout = '20s'")
+    connection.commit()
 
 
 def _make_commits_durable(connection: sqlite3.Connection, _: object) -> None:

@@ -1,7 +1,10 @@
 import hashlib
 import os
 import re
+import uuid
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -25,6 +28,14 @@ class Home:
     @property
     def database_url(self) -> str:
         return os.environ.get("UNDRAFT_DATABASE_URL") or f"sqlite:///{self.data / 'undraft.db'}"
+
+    @cached_property
+    def machine(self) -> str:
+        """Names the disk that holds the workspaces. A host's name will not do: a laptop's changes with its network."""
+        # A link is made whole or not at all, so processes that race agree.
+        with suppress(FileExistsError):
+            (self.data / "machine").symlink_to(uuid.uuid4().hex[:12])
+        return str((self.data / "machine").readlink())
 
     @property
     def private(self) -> tuple[Path, ...]:

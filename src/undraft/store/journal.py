@@ -1,12 +1,13 @@
 """A run's append-only journal."""
 
 from collections.abc import Callable
+from itertools import count
 from typing import Any, Self
 
 import sqlalchemy as sa
 
 from undraft.rules.errors import InputError
-from undraft.rules.events import EVENT_KINDS, Event, RunStarted
+from undraft.rules.events import EVENT_KINDS, Event, RunStarted, WorkspaceReady
 from undraft.rules.report import reason
 from undraft.rules.run import Run
 from undraft.store.leases import Lease, LeaseLostError
@@ -20,19 +21,23 @@ class Journal:
     def __init__(self, store: Store, run_id: str) -> None:
         self.store = store
         self.lease: Lease | None = None
-        with store.engine.connect() as connection:
-            self.run = Run.from_journal(_read(connection, run_id, after=0))
+        self.run = Run.from_journal(store.transact(lambda connection: _read(connection, run_id, after=0)))
 
     @classmethod
     def start(cls, store: Store, started: RunStarted) -> Self:
         """Start a run, or return the ticket's open run if another process was first."""
+        ticket = started.place.repository, started.ticket.name
+        return cls.start_once(store, started) or cls.find_open(store, *ticket) or cls.start(store, started)
+
+    @classmethod
+    def start_once(cls, store: Store, started: RunStarted, *claims: sa.Insert) -> Self | None:
+        """None if the ticket has an open run, or one of `claims` is taken."""
         run = Run(started.model_copy(update={"at": store.clock.now()}))
+        inserts = (sa.insert(runs).values(_summary(run)), sa.insert(events).values(_row(run.id, 1, run.start)), *claims)
         try:
-            with store.engine.begin() as connection:
-                connection.execute(sa.insert(runs).values(_summary(run)))
-                connection.execute(sa.insert(events).values(_row(run.id, 1, run.start)))
+            store.transact(lambda connection: [connection.execute(insert) for insert in inserts])
         except sa.exc.IntegrityError:
-            return cls.find_open(store, run.place.repository, run.ticket.name) or cls.start(store, started)
+            return None
         return cls(store, run.id)
 
     @classmethod
@@ -41,12 +46,17 @@ class Journal:
 
     def refresh(self) -> None:
         """Take in what other processes have appended."""
-        with self.store.engine.connect() as connection:
-            self._catch_up(connection)
+        self.store.transact(self._catch_up)
 
     def append(self, *new: Event, check: Callable[[Run], object] | None = None) -> None:
         """`check` sees the run as it is under the lock, and raises if the events no longer apply."""
-        run_id, now = self.run.id, self.store.clock.now()
+        now = self.store.clock.now()
+        stamped = [event.model_copy(update={"at": now}) for event in new]
+        attempts = count()
+        self.store.patience.repeat(lambda: self._append(stamped, check, now, is_repeat=next(attempts) > 0))
+
+    def _append(self, new: list[Event], check: Callable[[Run], object] | None, now: float, *, is_repeat: bool) -> None:
+        run_id, before = self.run.id, len(self.run.events)
         this_run = self.lease.is_ours if self.lease else runs.c.id == run_id
         known = None
         try:
@@ -55,16 +65,23 @@ class Journal:
                 if not connection.execute(sa.update(runs).where(this_run).values(updated_at=now)).rowcount:
                     raise LeaseLostError
                 self._catch_up(connection)
+                # An earlier attempt was committed, and only its answer was lost.
+                if is_repeat and any(event.at == now for event in self.run.events[before:]):
+                    return
                 if check:
                     check(self.run)
                 known = len(self.run.events)
                 for event in new:
-                    self.run.apply(event.model_copy(update={"at": now}))
-                    connection.execute(sa.insert(events), _row(run_id, len(self.run.events), self.run.events[-1]))
-                connection.execute(sa.update(runs).where(this_run), _summary(self.run))
+                    self.run.apply(event)
+                    connection.execute(sa.insert(events), _row(run_id, len(self.run.events), event))
+                summary = _summary(self.run)
+                if any(isinstance(event, WorkspaceReady) for event in new):
+                    summary["machine"] = self.store.home.machine
+                connection.execute(sa.update(runs).where(this_run), summary)
         except BaseException:
             if known:
-                self.run = Run.from_journal(self.run.events[:known])
+                # In place, since actions hold on to the run.
+                vars(self.run).update(vars(Run.from_journal(self.run.events[:known])))
             raise
 
     def _catch_up(self, connection: sa.Connection) -> None:
@@ -104,6 +121,7 @@ def _summary(run: Run) -> dict[str, Any]:
         "state": run.state,
         "gate": run.parked.gate if run.parked else None,
         "branch": run.branch,
+        "base": run.base,
         "issue": run.ticket.number,
         "pull": run.pull and run.pull.number,
         "url": run.pull and run.pull.url,

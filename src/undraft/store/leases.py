@@ -13,40 +13,45 @@ from undraft.store.store import RunRow, Store
 from undraft.store.tables import runs
 
 LEASE_SECONDS = 30
+RENEW_SECONDS = 5
 
 
 class LeaseLostError(Exception):
     """Another process owns the run now."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Lease:
     store: Store
     run_id: str
     holder: str
+    renewed_at: float
 
     @classmethod
     def take(cls, store: Store, run_id: str) -> Self | None:
         [row] = store.runs(runs.c.id == run_id)
-        if is_held(row, store.clock.now()):
+        if is_held(row, now := store.clock.now()):
             return None
-        holder = new_holder()
-        unchanged = (runs.c.holder == row.holder, runs.c.held_until == row.held_until)
-        taken = sa.update(runs).where(runs.c.id == run_id, *unchanged)
-        until = store.clock.now() + LEASE_SECONDS
-        return cls(store, run_id, holder) if store.write(taken.values(holder=holder, held_until=until)) else None
+        lease = cls(store, run_id, new_holder(), now)
+        unchanged = (runs.c.id == run_id) & (runs.c.holder == row.holder) & (runs.c.held_until == row.held_until)
+        taken = {"holder": lease.holder, "held_until": now + LEASE_SECONDS, "queued_until": None}
+        return lease if store.write(sa.update(runs).where(unchanged | lease.is_ours).values(taken)) else None
 
     @property
     def is_ours(self) -> sa.ColumnElement[bool]:
         return (runs.c.id == self.run_id) & (runs.c.holder == self.holder)
 
-    def renew(self) -> None:
-        until = self.store.clock.now() + LEASE_SECONDS
-        if not self.store.write(sa.update(runs).where(self.is_ours).values(held_until=until)):
-            raise LeaseLostError
+    def keep(self) -> None:
+        """Raises unless the run is ours for a good while yet. It seldom writes, so call it freely."""
+        # By the wall clock, which counts the time that the machine slept.
+        if not 0 <= (now := self.store.clock.now()) - self.renewed_at < RENEW_SECONDS:
+            if not self.store.write(sa.update(runs).where(self.is_ours).values(held_until=now + LEASE_SECONDS)):
+                raise LeaseLostError
+            self.renewed_at = now
 
-    def release(self) -> None:
-        self.store.write(sa.update(runs).where(self.is_ours).values(holder=None, held_until=None))
+    def release(self, **also: object) -> None:
+        freed = {"holder": None, "held_until": None, "queued_until": None}
+        self.store.write(sa.update(runs).where(self.is_ours).values(freed | also))
 
 
 def new_holder() -> str:

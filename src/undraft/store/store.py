@@ -1,21 +1,24 @@
 """The summaries of runs, and what runs share: spend and pauses."""
 
 import uuid
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import sqlalchemy as sa
 
 from undraft.store.clock import Clock, SystemClock
 from undraft.store.database import open_database
 from undraft.store.home import Home
+from undraft.store.patience import Patience
 from undraft.store.tables import pauses, runs, spend
 
 if TYPE_CHECKING:
     from undraft.rules.events import Pause
 
+T = TypeVar("T")
 RunRow = sa.Row[Any]
 _LONGEST_BACKOFF = 300
 
@@ -31,19 +34,25 @@ class Store:
     home: Home
     engine: sa.Engine
     clock: Clock
+    patience: Patience = field(default_factory=Patience)
 
     @classmethod
     def open(cls, home: Home, clock: Clock | None = None) -> Self:
         return cls(home, open_database(home), clock or SystemClock())
 
+    def transact(self, work: Callable[[sa.Connection], T]) -> T:
+        def attempt() -> T:
+            with self.engine.begin() as connection:
+                return work(connection)
+
+        return self.patience.repeat(attempt)
+
     def read(self, query: sa.Executable) -> list[sa.Row[Any]]:
-        with self.engine.connect() as connection:
-            return list(connection.execute(query).all())
+        return self.transact(lambda connection: list(connection.execute(query).all()))
 
     def write(self, statement: sa.Executable) -> int:
         """Returns how many rows it changed."""
-        with self.engine.begin() as connection:
-            return connection.execute(statement).rowcount
+        return self.transact(lambda connection: connection.execute(statement).rowcount)
 
     def upsert(self, table: sa.Table, **values: object) -> None:
         # Importing a dialect is slow, so only the one in use is loaded.

@@ -19,6 +19,7 @@ runs = sa.Table(
     sa.Column("gate", sa.Text),
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("branch", sa.Text, nullable=False),
+    sa.Column("base", sa.Text),
     sa.Column("issue", sa.Integer),
     sa.Column("pull", sa.Integer),
     sa.Column("head", sa.Text),
@@ -31,7 +32,20 @@ runs = sa.Table(
     sa.Column("held_until", sa.Double),
     # When a server should next take the run up. Null while it is at rest.
     sa.Column("due_at", sa.Double),
+    # How many times it was told to look at the forge and has not yet.
+    sa.Column("cues", sa.Integer, nullable=False, server_default="0"),
+    # The watcher's latest fingerprint of it on the forge.
+    sa.Column("mark", sa.Text),
+    # Until then a job for it is on its way, or it is left alone after a fault.
+    sa.Column("queued_until", sa.Double),
+    # Its place in the line for an agent's slot.
+    sa.Column("seeks_slot_since", sa.Double),
+    # Where its latest workspace was made.
+    sa.Column("machine", sa.Text),
     sa.Index("runs_by_due", "due_at"),
+    sa.Index("runs_by_cues", "cues"),
+    sa.Index("runs_by_slot", "seeks_slot_since"),
+    sa.Index("runs_by_update", "updated_at"),
     sa.Index("runs_by_state", "state", "updated_at"),
     sa.Index("runs_by_repository", "repository", "pull"),
     sa.Index("runs_by_start", "started_at"),
@@ -74,6 +88,17 @@ workers = sa.Table(
     sa.Column("holder", sa.Text, primary_key=True),
     sa.Column("held_until", sa.Double, nullable=False),
     sa.Column("repositories", sa.JSON, nullable=False),
+    sa.Column("machine", sa.Text, nullable=False),
+    sa.Column("started_at", sa.Double, nullable=False),
+)
+
+# The labellings that were answered. `at` is on the forge's clock.
+labellings = sa.Table(
+    "labellings",
+    metadata,
+    sa.Column("repository", sa.Text, primary_key=True),
+    sa.Column("issue", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("at", sa.Double, primary_key=True),
 )
 
 local_pulls = sa.Table(

@@ -14,15 +14,20 @@ def upgrade() -> None:
         sa.Column("claim", sa.Text, unique=True),
         *(sa.Column(name, sa.Text, nullable=False) for name in ("repository", "ticket", "title", "state", "reason")),
         sa.Column("branch", sa.Text, nullable=False),
-        *(sa.Column(name, sa.Text) for name in ("gate", "head", "url", "holder")),
+        *(sa.Column(name, sa.Text) for name in ("gate", "head", "url", "holder", "base", "mark", "machine")),
         *(sa.Column(name, sa.Integer) for name in ("issue", "pull")),
         *(sa.Column(name, sa.Double) for name in ("cost_usd", "held_until", "due_at")),
+        *(sa.Column(name, sa.Double) for name in ("queued_until", "seeks_slot_since")),
+        sa.Column("cues", sa.Integer, nullable=False, server_default="0"),
         *(sa.Column(name, sa.Double, nullable=False) for name in ("started_at", "updated_at")),
         sa.Column("length", sa.Integer, nullable=False),
         sa.Index("runs_by_state", "state", "updated_at"),
         sa.Index("runs_by_repository", "repository", "pull"),
         sa.Index("runs_by_start", "started_at"),
         sa.Index("runs_by_due", "due_at"),
+        sa.Index("runs_by_cues", "cues"),
+        sa.Index("runs_by_slot", "seeks_slot_since"),
+        sa.Index("runs_by_update", "updated_at"),
     )
     op.create_table(
         "events",
@@ -51,6 +56,14 @@ def upgrade() -> None:
         sa.Column("holder", sa.Text, primary_key=True),
         sa.Column("held_until", sa.Double, nullable=False),
         sa.Column("repositories", sa.JSON, nullable=False),
+        sa.Column("machine", sa.Text, nullable=False),
+        sa.Column("started_at", sa.Double, nullable=False),
+    )
+    op.create_table(
+        "labellings",
+        sa.Column("repository", sa.Text, primary_key=True),
+        sa.Column("issue", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("at", sa.Double, primary_key=True),
     )
     op.create_table(
         "local_pulls",

@@ -1,0 +1,38 @@
+"""A server's recurring work, which outlasts any fault."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import sqlalchemy as sa
+
+from undraft.rules.errors import UndraftError
+
+log = logging.getLogger("undraft")
+
+
+async def repeat(
+    what: str, chore: Callable[[], Awaitable[object]], seconds: float, sooner: asyncio.Event | None = None
+) -> None:
+    """Start `chore` every so many seconds, or once `sooner` is set. A fault that lasts is told once."""
+    loop, sooner, told = asyncio.get_running_loop(), sooner or asyncio.Event(), None
+    while True:
+        sooner.clear()
+        next_at = loop.time() + seconds
+        try:
+            await chore()
+            told = None
+        except Exception as error:
+            if told is not type(error):
+                tell_fault(what, error)
+            told = type(error)
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(next_at):
+                await sooner.wait()
+
+
+def tell_fault(what: str, error: Exception) -> None:
+    is_foreseen = isinstance(error, UndraftError | OSError | sa.exc.OperationalError)
+    cause = str(getattr(error, "orig", error)).strip() if is_foreseen else f"a bug in Undraft: {error!r}"
+    log.warning("Cannot %s for now: %s", what, cause, exc_info=None if is_foreseen else error)

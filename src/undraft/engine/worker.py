@@ -1,0 +1,174 @@
+"""A server's part in moving runs: it hands out those that are due, and takes a turn at those it is handed."""
+
+import asyncio
+import time
+from collections import defaultdict, deque
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+
+from undraft.engine.advance import ONCE_A_SLOT_IS_FREE, advance
+from undraft.engine.chores import log, repeat, tell_fault
+from undraft.engine.connections import Connections
+from undraft.engine.jobs import Jobs
+from undraft.engine.slots import Slot, Slots
+from undraft.rules.report import reason
+from undraft.rules.review.text import one_line
+from undraft.store import agenda
+from undraft.store.journal import Journal
+from undraft.store.leases import RENEW_SECONDS, Lease, LeaseLostError, is_held
+from undraft.store.store import RunRow
+from undraft.store.tables import runs
+from undraft.store.workers import Presence
+
+_SWEEP_SECONDS = 0.5
+_REST_AFTER_FAULT = 15
+_LONGEST_DEAFNESS = 120
+_LONGEST_SLEEP = 600
+"""Another run may find that an outage ended early."""
+
+
+@dataclass
+class _Turn:
+    task: asyncio.Task[None]
+    cues: int = 0
+    news: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def until_news(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.news.wait(), _LONGEST_DEAFNESS)
+        self.news.clear()
+
+
+class Worker:
+    def __init__(self, connections: Connections, agents: int, agents_by_repository: Mapping[str, int]) -> None:
+        self._connections, self._store = connections, connections.store
+        self.presence = Presence(self._store, sorted(agents_by_repository))
+        self.jobs = Jobs(self._store, self.presence.holder, self.presence.repositories, self._take_turn)
+        self._has_work = asyncio.Event()
+        self._slots = Slots(agents, agents_by_repository, self.wake)
+        self._promised: dict[str, tuple[Slot, float]] = {}
+        self._turns: dict[str, _Turn] = {}
+        self._unreleased: list[Lease] = []
+        self._is_suspended = False
+        self._swept_at = self._renewed_at = self._store.clock.now()
+        self._wary_until = 0.0
+
+    @property
+    def is_healthy(self) -> bool:
+        return self._store.clock.now() - self._swept_at < 3 * RENEW_SECONDS
+
+    def wake(self) -> None:
+        self._has_work.set()
+
+    async def work(self) -> None:
+        await asyncio.gather(
+            repeat("reach the store", self._renew, RENEW_SECONDS),
+            repeat("hand out runs", self._sweep, _SWEEP_SECONDS, self._has_work),
+        )
+
+    async def suspend(self) -> None:
+        """End every turn and its agents. The runs stay due, and their workspaces stay as they are."""
+        self._is_suspended = True
+        for turn in self._turns.values():
+            turn.task.cancel()
+        await asyncio.gather(*(turn.task for turn in self._turns.values()), return_exceptions=True)
+
+    async def _renew(self) -> None:
+        self.presence.renew()
+        self._note_any_gap()
+        self._renewed_at = self._store.clock.now()
+
+    def _note_any_gap(self) -> None:
+        """After the database was down everyone's lease has lapsed, and the others need a moment to renew theirs."""
+        if (now := self._store.clock.now()) - self._renewed_at > 3 * RENEW_SECONDS:
+            self._wary_until = now + 3 * RENEW_SECONDS
+
+    async def _sweep(self) -> None:
+        while self._unreleased:
+            self._unreleased[-1].release()
+            self._unreleased.pop()
+        for run_id, (_, until) in list(self._promised.items()):
+            if until < time.monotonic():
+                self._promised.pop(run_id)[0].give_back()
+        due = agenda.due_runs(self._store, self.presence.repositories)
+        self._note_any_gap()
+        self._swept_at = self._store.clock.now()
+        for row in due:
+            if (turn := self._turns.get(row.id)) and row.cues > turn.cues:
+                turn.cues = row.cues
+                turn.news.set()
+            elif self._may_hand_out(row) and agenda.hand_out(self._store, row):
+                await self.jobs.send(row.id, is_ours=row.machine == self._store.home.machine)
+        await self._fill_slots()
+
+    async def _fill_slots(self) -> None:
+        lines: defaultdict[str, deque[RunRow]] = defaultdict(deque)
+        with_room = self._slots.with_room()
+        for row in agenda.slot_seekers(self._store, with_room) if with_room else ():
+            lines[row.repository].append(row)
+        granted = []
+        while repository := self._slots.next_in_turn(name for name, line in lines.items() if line):
+            row = lines[repository].popleft()
+            if row.id not in self._promised and self._may_hand_out(row) and agenda.hand_out(self._store, row):
+                self._promised[row.id] = self._slots.take(repository), time.monotonic() + agenda.JOB_SECONDS
+                granted.append(row.id)
+        for run_id in granted:
+            await self.jobs.send(run_id, is_ours=True)
+
+    def _may_hand_out(self, row: RunRow) -> bool:
+        now = self._store.clock.now()
+        if row.id in self._turns or (row.queued_until or 0) > now or is_held(row, now):
+            return False
+        return not (row.holder and now < self._wary_until) and not self._belongs_elsewhere(row)
+
+    def _belongs_elsewhere(self, row: RunRow) -> bool:
+        """A run stays with the machine that has its workspace, its agent's session and its logs."""
+        if row.machine in (None, self._store.home.machine):
+            return False
+        return self._store.clock.now() < self._wary_until or self.presence.is_expected(row.machine, row.repository)
+
+    async def _take_turn(self, run_id: str) -> None:
+        if self._is_suspended or run_id in self._turns:
+            return
+        task = asyncio.current_task()
+        assert task
+        self._turns[run_id] = turn = _Turn(task)
+        slot = self._promised.pop(run_id)[0] if run_id in self._promised else None
+        try:
+            [row] = self._store.runs(runs.c.id == run_id)
+            if not self._belongs_elsewhere(row) and (lease := Lease.take(self._store, run_id)):
+                turn.cues = row.cues
+                await self._advance(row, lease, turn, slot or Slot(self._slots, row.repository))
+        except Exception as error:
+            tell_fault(f"take up run {run_id}", error)
+        finally:
+            del self._turns[run_id]
+            if slot:
+                slot.give_back()
+            self.wake()
+
+    async def _advance(self, row: RunRow, lease: Lease, turn: _Turn, slot: Slot) -> None:
+        try:
+            journal = Journal(self._store, row.id)
+            journal.lease = lease
+            context = await self._connections.context(journal)
+            context.is_watched, context.until_news, context.seat = True, turn.until_news, slot.seat
+            wake_at, run = await advance(context, slot, has_news=row.cues > 0), journal.run
+            seeks_slot = wake_at == ONCE_A_SLOT_IS_FREE
+            wake_at = min(wake_at, context.now() + _LONGEST_SLEEP) if wake_at and not seeks_slot else None
+            agenda.hand_back(lease, length=len(run.events), cues=row.cues, wake_at=wake_at, seeks_slot=seeks_slot)
+        except LeaseLostError:
+            log.warning("Run %s went to another server while this one was away.", row.id)
+        except BaseException as error:
+            rest = _REST_AFTER_FAULT if isinstance(error, Exception) else 0
+            try:
+                lease.release(queued_until=self._store.clock.now() + rest)
+            except sa.exc.OperationalError:
+                self._unreleased.append(lease)
+            raise
+        else:
+            if run.state != row.state and not seeks_slot:
+                log.info("%s %s: %s: %s", run.id, run.ticket.name, run.state.replace("_", " "), one_line(reason(run)))

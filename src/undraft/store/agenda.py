@@ -1,0 +1,63 @@
+"""Which runs a server should take up. This is the truth: a job only carries a run's id, and may be lost or repeated."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from undraft.store.leases import Lease
+from undraft.store.store import RunRow, Store
+from undraft.store.tables import runs
+
+JOB_SECONDS = 20
+"""A run whose job has not begun by then is handed out again."""
+_MOST_AT_ONCE = 200
+_BRIEF = ("id", "repository", "machine", "holder", "held_until", "queued_until", "cues")
+
+
+def due_runs(store: Store, repositories: Collection[str]) -> list[RunRow]:
+    """Those with news or a word first, then the longest overdue."""
+    # Asked as two questions, since each has an index and their disjunction has none.
+    due = sa.union(*(sa.select(runs.c.id).where(one) for one in (runs.c.due_at <= store.clock.now(), runs.c.cues > 0)))
+    query = _brief(repositories).where(runs.c.id.in_(due)).order_by(runs.c.due_at.nulls_last())
+    return store.read(query.limit(_MOST_AT_ONCE))
+
+
+def slot_seekers(store: Store, repositories: Collection[str]) -> list[RunRow]:
+    """Oldest first, so that work which has begun is finished before more begins."""
+    return store.read(_brief(repositories).where(runs.c.seeks_slot_since > 0).order_by(runs.c.seeks_slot_since))
+
+
+def hand_out(store: Store, row: RunRow) -> bool:
+    """True for the one caller that should now send a job. The run is due from here on, in case that job is lost."""
+    now = store.clock.now()
+    unchanged = (runs.c.id == row.id, runs.c.holder == row.holder, runs.c.queued_until == row.queued_until)
+    handed = {"queued_until": now + JOB_SECONDS, "due_at": now, "seeks_slot_since": None}
+    return bool(store.write(sa.update(runs).where(*unchanged).values(handed)))
+
+
+def hand_back(lease: Lease, *, length: int, cues: int, wake_at: float | None, seeks_slot: bool = False) -> None:
+    """Release a run whose first `length` events and `cues` are answered. Whatever came since keeps it due."""
+    answered: dict[str, Any] = {"due_at": wake_at}
+    if seeks_slot:
+        answered |= {"seeks_slot_since": runs.c.started_at, "state": "queued", "reason": "waiting for an agent's slot"}
+    values = {name: sa.case((runs.c.length == length, new), else_=runs.c[name]) for name, new in answered.items()}
+    lease.release(cues=runs.c.cues - cues, **values)
+
+
+def cue(store: Store, *conditions: sa.ColumnElement[bool]) -> None:
+    """Have the open runs that match look at the forge."""
+    store.write(sa.update(runs).where(runs.c.claim.is_not(None), *conditions).values(cues=runs.c.cues + 1))
+
+
+def cue_changed(store: Store, marks: Mapping[str, str]) -> None:
+    """Cue each run whose fingerprint on the forge is not the stored one."""
+    changed = sa.update(runs).where(runs.c.id == sa.bindparam("run"), runs.c.mark.is_distinct_from(sa.bindparam("new")))
+    statement = changed.values(mark=sa.bindparam("new"), cues=runs.c.cues + 1)
+    if rows := [{"run": run_id, "new": marks[run_id]} for run_id in sorted(marks)]:
+        store.transact(lambda connection: connection.execute(statement, rows))
+
+
+def _brief(repositories: Collection[str]) -> sa.Select[*tuple[Any, ...]]:
+    # The concatenation keeps SQLite from preferring the repository's index, which may cover every run.
+    return sa.select(*(runs.c[name] for name in _BRIEF)).where((runs.c.repository + "").in_(repositories))
