@@ -9,6 +9,7 @@ from undraft.forges.github.budget import Budget
 from undraft.forges.github.client import Client, api_urls
 from undraft.rules.errors import NotFoundError, OutageError, RefusedError
 
+pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 REPO = "/repos/acme/shop"

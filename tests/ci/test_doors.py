@@ -17,6 +17,7 @@ from tests.rig.github.checks_timelines import FAIL
 from tests.rig.model import ModelServer, Prose, Tool
 from tests.rig.programs import program
 
+pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 UNDRAFT = str(Path(sys.executable).with_name("undraft"))
@@ -62,6 +63,7 @@ def test_a_failure_exits_1_with_the_log_and_then_the_outcome(ci, github, open_pu
     assert (result.returncode, lines[-1]) == (1, "Checks of acme/shop#1 failed: build, lint")
     assert lines[0].startswith(f"Failed: build {github.url}/acme/shop/actions/runs/")
     assert {f"  | {FAIL}", "  | ::error::[redacted]"} <= set(lines)
+    assert "##[" not in result.stdout
     assert not (tmp_path / "undraft").exists()
 
 

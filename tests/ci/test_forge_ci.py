@@ -9,6 +9,7 @@ from undraft.rules.ci.verdict import CiQuestion
 from undraft.rules.secrets import Scrubber
 from undraft.rules.settings import CiSettings
 
+pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 SECRET = "correct-horse-battery-staple"

@@ -46,7 +46,9 @@ def wait(
     except KeyboardInterrupt:
         typer.echo("Interrupted, with no verdict")
         raise typer.Exit(_EXIT_CODES["unfinished"]) from None
-    typer.echo(outcome.model_dump_json() if as_json else "\n".join(_report(outcome)))
+    # An Actions runner obeys `##[` anywhere in a line, and a job's log is full of it.
+    report = outcome.model_dump_json() if as_json else "\n".join(_report(outcome))
+    typer.echo(report.replace("##[", "##\\u005b" if as_json else "## ["))
     raise typer.Exit(_EXIT_CODES[outcome.status])
 
 
@@ -54,7 +56,7 @@ def _report(outcome: Outcome) -> Iterator[str]:
     for job in outcome.failed:
         yield plain(f"Failed: {job.name} {job.url}")
         if job.excerpt:
-            # The bar keeps a line of the log from passing for ours, or for a command to an Actions runner.
+            # The bar keeps a line of the log from passing for ours, or for a `::command`.
             yield textwrap.indent(job.excerpt, "  | ", lambda _: True)
     yield from (plain(f"Note: {note}") for note in outcome.notes)
     yield outcome.summary

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from undraft.actions.settings import settings_from
-from undraft.forges.github.auth import connect
+from undraft.forges.github.auth import Clients
 from undraft.forges.github.ci import GitHubCi
 from undraft.forges.github.ci_heads import HeadReader
 from undraft.forges.github.ci_suites import Json
@@ -42,27 +42,26 @@ _EXCERPT_BYTES = 2500
 
 
 class Waiter:
-    """Its waits share one client, and so one request budget, for each host."""
+    """Its waits share their clients, and so their request budgets."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
         self._scrubber = held_secrets()
-        self._clients: dict[str, Client] = {}
-        self._connecting = asyncio.Lock()
+        self._clients = Clients(self._scrubber)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for client in self._clients.values():
-            await client.aclose()
+        await self._clients.aclose()
 
     async def wait(self, request: WaitRequest, on_progress: OnProgress) -> Outcome:
-        host = request.repository.host
-        async with self._connecting:
-            if host not in self._clients:
-                self._clients[host] = await connect(host, self._scrubber)
-        return await Wait(request, self._clients[host], self._home, self._scrubber).until_over(on_progress)
+        try:
+            client = await self._clients.of(request.repository)
+        except (OutageError, RefusedError) as error:
+            # An App asks GitHub for its token.
+            return Outcome.unreadable(request.description, None, str(error))
+        return await Wait(request, client, self._home, self._scrubber).until_over(on_progress)
 
 
 class Wait:
