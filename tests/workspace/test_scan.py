@@ -68,8 +68,8 @@ def test_a_secret_that_a_later_commit_removed_is_still_kept_back(world):
 
 def test_secrets_in_messages_and_names_are_masked(world):
     pushed = world.deliver(f"echo 1 > one; {COMMIT} 'Use {HELD}' --author '{KEY} <a@b>'; echo 2 > {KEY}.txt")
-    assert world.user(f"git log --format='%an: %s' {BRANCH}~ -1") == "[redacted]: Use [redacted]"
-    assert list(reasons(pushed)) == ["[redacted].txt", f"the message of {world.user(f'git rev-parse {BRANCH}~')[:7]}"]
+    assert world.user(f"git log --format='%an: %s' {BRANCH} -1") == "[redacted]: Use [redacted]"
+    assert list(reasons(pushed)) == ["[redacted].txt", f"the message of {world.user(f'git rev-parse {BRANCH}')[:7]}"]
     assert not world.forge_holds(HELD) and not world.forge_holds(KEY)
 
 
