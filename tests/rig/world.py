@@ -46,6 +46,8 @@ class World:
     ticket: str
     branch: str
     checkout: Path
+    wrapper: tuple[str, ...] = ()
+    """A command that `undraft` is run under."""
 
     def __init__(self, folder: Path, agent: Puppet):
         self.folder, self.agent, self.home = folder, agent, folder / "undraft"
@@ -69,7 +71,8 @@ class World:
         output = self.folder / f"output-{len(self.spawned)}"
         with output.with_suffix(".out").open("w") as stdout, output.with_suffix(".err").open("w") as stderr:
             streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
-            process = subprocess.Popen([UNDRAFT, *args], cwd=cwd or self.checkout, env=self.env, **streams)
+            command = [*self.wrapper, UNDRAFT, *args]
+            process = subprocess.Popen(command, cwd=cwd or self.checkout, env=self.env, **streams)
         process.said = output.with_suffix(".err").read_text
         process.printed = output.with_suffix(".out").read_text
         self.spawned.append(process)
