@@ -1,0 +1,87 @@
+"""What a person can say to a run as it stands, worded by what it will do, and saying it from a page."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from undraft.engine.connections import Connections
+from undraft.operations import answer
+from undraft.rules.commands import carry_out
+from undraft.rules.errors import InputError
+from undraft.rules.remarks import Remark
+from undraft.rules.run import Run
+from undraft.store.journal import Journal
+
+Word = Literal["approve", "reply", "resume", "resolve", "cancel"]
+
+
+@dataclass(frozen=True)
+class Choice:
+    word: Word
+    label: str
+    warning: str = ""
+    """What the person confirms first."""
+
+
+_CHANGES = Choice("reply", "Ask for changes")
+_GUIDANCE = Choice("reply", "Give instructions")
+_CANCEL = Choice("cancel", "Cancel run", "This stops the run for good. Its work is kept.")
+_AT_GATE = {
+    "plan": [Choice("approve", "Approve plan"), _CHANGES],
+    "question": [Choice("reply", "Answer")],
+    "ticket": [Choice("approve", "Accept the edit"), Choice("resume", "Keep the old text")],
+    "checkpoint": [Choice("resume", "Continue"), _CHANGES],
+    "blocked": [Choice("resolve", "Resolve")],
+    "ci": [Choice("resume", "Read CI again"), _GUIDANCE],
+    "review": [Choice("resume", "Review again"), _GUIDANCE],
+    "revisions": [Choice("resume", "Allow more revisions"), _GUIDANCE],
+    "budget": [Choice("resume", "Allow one more budget")],
+    "merge": [Choice("resume", "Try the merge again"), _CHANGES],
+}
+_ABOUT_THE_HEAD = ("ci", "review", "revisions", "budget")
+
+
+def choices_for(run: Run) -> list[Choice]:
+    """The likeliest first."""
+    if run.is_ending:
+        return []
+    if run.state == "failed":
+        return [Choice("resume", "Try again"), _GUIDANCE, _CANCEL]
+    if run.state == "ready":
+        return [*(_approval(run) if run.settings.build.merge != "never" else []), _CHANGES, _CANCEL]
+    if run.state == "needs_you" and run.parked:
+        gate = run.parked.gate
+        usual = _AT_GATE.get(gate, [Choice("resume", "Resume")])
+        return [*usual, *(_approval(run) if gate in _ABOUT_THE_HEAD else []), _CANCEL]
+    return [_GUIDANCE, _CANCEL]
+
+
+async def say(journal: Journal, connections: Connections, word: Word, *, seen: int, text: str) -> None:
+    """`seen` is the journal's length on the page. A word that passes a gate holds only for the gate shown there."""
+    if word in ("resume", "resolve") and len(journal.run.events) != seen:
+        raise InputError(f"Run {journal.run.id} has moved on since you looked. Look at it again first.")
+    match word:
+        case "approve":
+            answer.approve(journal, seen=seen)
+        case "reply":
+            answer.reply(journal, text)
+        case "resume":
+            await answer.resume(journal, connections)
+        case "resolve":
+            answer.resolve(journal, text)
+        case "cancel":
+            answer.cancel(journal)
+
+
+def _approval(run: Run) -> list[Choice]:
+    if not run.head:
+        return []
+    try:
+        carry_out(run, Remark(id="", kind="approve", by="", commit=run.head.commit))
+    except InputError:
+        return []
+    commit = run.head.commit[:7]
+    outcome = "takes it out of draft" if run.settings.build.merge == "never" else f"merges it into {run.base}"
+    if run.head.has_earned_ready:
+        return [Choice("approve", f"Approve {commit}", f"Your approval of {commit} {outcome}.")]
+    warning = f"{commit} has not passed both CI and the review. Your approval {outcome} all the same."
+    return [Choice("approve", "Approve anyway", warning)]
