@@ -66,7 +66,7 @@ class World:
         self.config = merge(self.config, sections)
         (self.home / "config.toml").write_text(tomlkit.dumps(self.config))
 
-    def spawn(self, *args, cwd=None):
+    def spawn(self, *args, cwd=None, program=(UNDRAFT,)):
         """Its output goes to files, so that a full pipe never holds it up."""
         output = self.folder / f"output-{len(self.spawned)}"
         with output.with_suffix(".out").open("w") as stdout, output.with_suffix(".err").open("w") as stderr:
