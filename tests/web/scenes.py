@@ -48,7 +48,7 @@ class Scene:
         return self.journal.run
 
     def then(self, *events, after=0):
-        self.store.clock.moment += after
+        self.store.clock.moment += after or 0.001
         self.journal.append(*events)
         return self
 

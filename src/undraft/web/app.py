@@ -60,7 +60,7 @@ def build_app(
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         Mount(guard.base, _behind(guard.admit, Router(private))),
         # A wrong path and a missing cookie get the same answer.
-        Route("/{anything:path}", guard.sign_in),
+        Route("/{anything:path}", guard.sign_in, methods=["GET", "POST"]),
     ]
     return Starlette(
         routes=[webhook_route(webhook_secret, on_news), Mount("", _behind(guard.check_host, Router(site)))],

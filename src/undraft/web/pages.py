@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -108,11 +109,7 @@ class Pages:
 
     def log(self, request: Request) -> Response:
         """All of it as text, or with `after`, what is new."""
-        run_id = request.path_params["run"]
-        require_run(self.store, run_id)
-        if not (call := Journal(self.store, run_id).run.calls.get(request.path_params["call"])):
-            raise HTTPException(404, "The run has made no such call.")
-        log = Path(call.started.log)
+        log = _log_of(self.store, request.path_params["run"], request.path_params["call"])
         if not (tail := read_tail(log, _number(request, "after", 0))):
             raise HTTPException(404, _NO_LOG)
         if "after" in request.query_params:
@@ -142,6 +139,15 @@ def require_run(store: Store, run_id: str) -> tuple[int, bool]:
     if not run_id.isprintable() or not (stamp := run_stamp(store, run_id)):
         raise HTTPException(404, "There is no such run. It may have been pruned.")
     return stamp
+
+
+@lru_cache(maxsize=64)
+def _log_of(store: Store, run_id: str, number: int) -> Path:
+    """Remembered, so that following a log reads no journal."""
+    require_run(store, run_id)
+    if not (call := Journal(store, run_id).run.calls.get(number)):
+        raise HTTPException(404, "The run has made no such call.")
+    return Path(call.started.log)
 
 
 def _card(run: Run, summary: dict[str, Any]) -> dict[str, Any]:
