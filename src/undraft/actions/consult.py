@@ -7,7 +7,6 @@ from undraft.actions.ask import ask
 from undraft.actions.context import Context, RunFailedError
 from undraft.agents.call import AgentCall
 from undraft.panel.base import Base
-from undraft.panel.base import Base
 from undraft.panel.checkout import prepare_checkout
 from undraft.rules.calls import Role
 from undraft.rules.record import Record

@@ -12,6 +12,7 @@ from undraft.rules.errors import UndraftError
 from undraft.rules.pulls import PullRequest
 from undraft.rules.run import Run
 from undraft.rules.secrets import Scrubber
+from undraft.rules.stories.progress import Progress
 from undraft.rules.units import Head
 from undraft.store.journal import Journal
 from undraft.store.store import Store
@@ -54,6 +55,11 @@ class Context:
     def head(self) -> Head:
         assert self.run.head
         return self.run.head
+
+    @property
+    def stories(self) -> Progress:
+        assert self.run.stories
+        return self.run.stories
 
     @property
     def pull(self) -> PullRequest:

@@ -6,6 +6,7 @@ from undraft.actions.ask import ask
 from undraft.actions.context import Context, RunFailedError
 from undraft.actions.prepare import prepare_workspace
 from undraft.agents.call import AgentCall
+from undraft.forges.local.ci import copy_log
 from undraft.prompts import render
 from undraft.rules import events as e
 from undraft.rules.answers import Work
@@ -31,10 +32,10 @@ async def implement(context: Context) -> None:
         "implement",
         branch=run.branch,
         base=run.base,
-        ticket=run.ticket.text,
+        ticket=run.brief,
         plan=run.unit.planning.accepted,
         task=task,
-        failed=[await _with_log(context, index, check) for index, check in enumerate(task.failed[:_MOST_LOGS])],
+        failed=[await _with_log(context, task, index, check) for index, check in enumerate(task.failed[:_MOST_LOGS])],
         conflicts=conflicts,
         withheld=[f"{file.path}: {file.reason}" for file in run.withheld],
         rejection=run.unit.rejections[-1] if run.unit.rejections else None,
@@ -71,8 +72,11 @@ async def _take(context: Context, task: e.Task, work: Work) -> e.Event:
     return e.Implemented(work=work)
 
 
-async def _with_log(context: Context, index: int, check: FailedCheck) -> tuple[FailedCheck, Path]:
+async def _with_log(context: Context, task: e.Task, index: int, check: FailedCheck) -> tuple[FailedCheck, Path]:
     log = context.handouts / f"ci-{index + 1}.log"
-    await context.forge.save_log(check, log)
+    if task.ran_here:
+        copy_log(check, log)
+    else:
+        await context.forge.save_log(check, log)
     with log.open(errors="replace") as lines:
         return check.model_copy(update={"excerpt": excerpt(lines)}), log

@@ -25,13 +25,16 @@ async def save_work(context: Context, what: str, reason: str, *, may_push: bool 
     head = await workspace.rescue(context.scrubber(message), unless_at=run.workspace_tip or run.unit.baseline)
     if head == run.workspace_tip or not await workspace.changed_paths(run.unit.baseline or head):
         return context.journal.append(e.WorkSaved(commit=run.workspace_tip, withheld=run.withheld))
-    if not may_push:
-        return None
+    return await push_work(context) if may_push else None
+
+
+async def push_work(context: Context) -> None:
+    """Push what is committed, and offer it to nobody."""
     tip, base_tip = await context.fetch_tips()
     if conflicts := await merge_pushed_commits(context, tip):
-        raise RefusedError(f"new commits on {run.branch} conflict with the work in {', '.join(conflicts)}")
+        raise RefusedError(f"new commits on {context.run.branch} conflict with the work in {', '.join(conflicts)}")
     pushed = await push(context, tip, base_tip)
-    return context.journal.append(e.WorkSaved(commit=pushed.head, withheld=pushed.withheld))
+    context.journal.append(e.WorkSaved(commit=pushed.head, withheld=pushed.withheld))
 
 
 async def remove_workspace(context: Context) -> str | None:

@@ -29,7 +29,7 @@ async def triage(context: Context) -> None:
     comments = [remark for remark in run.remarks_due if remark.kind == "comment"][:_COMMENTS_PER_CALL]
     prompt = render(
         "triage",
-        ticket=run.ticket.text,
+        ticket=run.brief,
         standing=shown_at_gate(run) or (run.parked.reason if run.parked else reason(run)),
         summary=run.unit.work and run.unit.work.summary,
         has_plan=bool(run.unit.planning.plan),

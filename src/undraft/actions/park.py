@@ -16,5 +16,7 @@ async def park(context: Context, action: a.Park) -> None:
         await save_work(context, "unfinished work", action.reason)
     if context.run.pull and not context.pull.is_draft and not context.head.is_let_out:
         await context.forge.set_draft(context.pull.number, True)
-    kept = await remove_workspace(context)
+    # Between stories the workspace is where a person edits a plan or mends a file.
+    is_kept = context.run.stories and context.workspace.exists
+    kept = str(context.workspace.tree) if is_kept else await remove_workspace(context)
     await announce(context, e.Parked(gate=action.gate, reason=action.reason, kept_workspace=kept))

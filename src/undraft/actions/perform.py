@@ -2,15 +2,19 @@ from undraft.actions import draft
 from undraft.actions.catch_up import catch_up
 from undraft.actions.context import Context
 from undraft.actions.deliver import deliver
+from undraft.actions.dispatch import dispatch
 from undraft.actions.implement import implement
 from undraft.actions.listen import obey, triage
 from undraft.actions.merge import merge
 from undraft.actions.park import park
 from undraft.actions.plan import critique, plan
-from undraft.actions.read_ci import read_ci, rerun
+from undraft.actions.read_ci import check, read_ci, rerun
 from undraft.actions.review import review
 from undraft.actions.stop import stop
+from undraft.actions.stories import pausing_on_bad_files, pick, rearm, take_in
 from undraft.rules import actions as a
+
+_FOR_STORIES = {a.TakeIn: take_in, a.Pick: pick, a.Dispatch: dispatch, a.Rearm: rearm}
 
 
 async def perform(action: a.Action, context: Context) -> float | None:
@@ -28,6 +32,11 @@ async def perform(action: a.Action, context: Context) -> float | None:
             await critique(context)
         case a.Implement():
             await implement(context)
+        case a.TakeIn() | a.Pick() | a.Dispatch() | a.Rearm():
+            with pausing_on_bad_files(context):
+                await _FOR_STORIES[type(action)](context)
+        case a.Check():
+            await check(context)
         case a.Deliver():
             await deliver(context)
         case a.ReadCi():

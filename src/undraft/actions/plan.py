@@ -15,5 +15,5 @@ async def plan(context: Context) -> None:
 
 async def critique(context: Context) -> None:
     run = context.run
-    prompt = render("critique", ticket=run.ticket.text, planning=run.unit.planning)
+    prompt = render("critique", ticket=run.brief, planning=run.unit.planning)
     context.journal.append(e.Critiqued(critique=await consult(context, "critique", str(run.step), prompt, Critique)))

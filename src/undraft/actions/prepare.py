@@ -2,6 +2,8 @@
 
 from undraft.actions.context import Context, RunFailedError
 from undraft.rules import events as e
+from undraft.rules.run import Run
+from undraft.rules.settings import Settings
 from undraft.workspace.setup import set_up
 
 
@@ -17,7 +19,7 @@ async def prepare_workspace(context: Context, *, merge_base: bool = False) -> li
         await workspace.create(tip or base_tip, run.base)
 
     log = context.logs / "setup.log"
-    problem = await set_up(workspace, context.confinement, run.settings, run.place.checkout, log, context.scrubber)
+    problem = await set_up(workspace, context.confinement, _with_skill(run), run.place.checkout, log, context.scrubber)
     if problem:
         raise RunFailedError(f"set-up failed: {problem}; its output is in {log}")
 
@@ -30,6 +32,13 @@ async def prepare_workspace(context: Context, *, merge_base: bool = False) -> li
     conflicts = conflicts or list(run.unit.conflicts)
     context.journal.append(e.WorkspaceReady(baseline=baseline, tip=tip, conflicts=tuple(conflicts)))
     return conflicts
+
+
+def _with_skill(run: Run) -> Settings:
+    """A skill that git does not carry is copied in like any other such file."""
+    skill, build = run.stories and run.stories.spec.skill, run.settings.build
+    copies = (*build.copy_files, *(skill.copies if skill else ()))
+    return run.settings.model_copy(update={"build": build.model_copy(update={"copy_files": copies})})
 
 
 async def _was_rewritten(context: Context, tip: str) -> bool:

@@ -1,6 +1,7 @@
 """One look at the head's CI."""
 
 from undraft.actions.context import Context
+from undraft.forges.local.ci import LocalCi
 from undraft.rules import actions as a
 from undraft.rules import events as e
 from undraft.rules.ci.expectations import HUNCH_SECONDS
@@ -8,7 +9,7 @@ from undraft.rules.ci.verdict import CiQuestion, Verdict
 from undraft.rules.errors import RefusedError
 
 POLL_SECONDS = 2
-_LONGEST_SILENCE = 600
+_LONGEST_SILENCE = 1800
 
 
 async def read_ci(context: Context) -> float | None:
@@ -46,6 +47,15 @@ async def look_at_ci(context: Context) -> Verdict:
         left_draft_ago=None if head.left_draft_at is None else now - head.left_draft_at,
     )
     return await context.forge.read_ci(question)
+
+
+async def check(context: Context) -> None:
+    run, head = context.run, context.head
+    question = CiQuestion(commit=head.commit, settings=run.settings.ci)
+    verdict = await LocalCi(context.journal, context.mirror, context.scrubber).run(question)
+    # The forge could not run these again.
+    failed = tuple(one.model_copy(update={"can_rerun": False}) for one in verdict.failed)
+    context.journal.append(e.Checked(verdict=verdict.model_copy(update={"failed": failed})))
 
 
 async def rerun(context: Context, action: a.Rerun) -> None:

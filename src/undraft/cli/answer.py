@@ -32,7 +32,7 @@ def resume(
 
 
 def approve(run: RunName = None, as_json: AsJson = False) -> None:
-    """Approve the gate that the run shows: its plan, an edited ticket, or its head, even if CI on that is red."""
+    """Approve the gate that the run shows: a plan, a checkpoint, an edited ticket, or its head, even if red."""
     raise typer.Exit(say_and_drive(run, lambda journal, _: answer.approve(journal), as_json))
 
 
@@ -44,6 +44,17 @@ def reply(
         raise InputError('Put the text in quotes: undraft reply [RUN] "TEXT".')
     run, text = words if words[1:] else (None, words[0])
     raise typer.Exit(say_and_drive(run, lambda journal, _: answer.reply(journal, text or ""), as_json))
+
+
+def resolve(
+    run: RunName = None,
+    text: Annotated[str | None, typer.Argument(metavar="[NOTE]", help="The same as --note.")] = None,
+    note: Annotated[str, typer.Option("--note", "-m", metavar="TEXT", help="What the agent should know.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Re-arm the story that blocks a run. A sentinel is set aside, so that its story is planned afresh."""
+    said = "\n\n".join(filter(None, [text, note]))
+    raise typer.Exit(say_and_drive(run, lambda journal, _: answer.resolve(journal, said), as_json))
 
 
 def cancel(run: RunName = None, as_json: AsJson = False) -> None:

@@ -19,6 +19,7 @@ COMMANDS = {
     "resume": ("answer", "Continue a run."),
     "approve": ("answer", "Approve what a run shows: its plan, or its head."),
     "reply": ("answer", "Answer a run's question, or give it instructions."),
+    "resolve": ("answer", "Re-arm a blocked story."),
     "cancel": ("answer", "Stop a run and keep its work."),
     "wait": ("wait", "Wait for CI on a pull request, a commit or an Actions run."),
     "review": ("review", "Review any pull request, remembering earlier rounds."),

@@ -7,11 +7,14 @@ import typer
 
 from undraft.cli.driving import drive_and_report
 from undraft.cli.output import AsJson, put, put_json, say
+from undraft.cli.schedule import spell_schedule
 from undraft.engine.connections import Connections
 from undraft.operations.start import Proposal, RunRequest, begin, propose
+from undraft.operations.stories import StoriesRequest, Survey, propose_stories, survey
 from undraft.rules.errors import InputError
 from undraft.rules.layers import Layer
 from undraft.rules.settings import AgentName, PlanMode
+from undraft.rules.stories.spec import Scope
 from undraft.store.home import Home
 from undraft.store.store import Store
 from undraft.store.workers import served_repositories
@@ -22,6 +25,12 @@ def run(
         str | None, typer.Argument(metavar="[TICKET]", help="42, OWNER/REPO#42, an issue's link, or a Markdown file.")
     ] = None,
     message: Annotated[str | None, typer.Option("--message", "-m", metavar="TEXT", help="The ticket itself.")] = None,
+    spec: Annotated[str | None, typer.Option(metavar="FOLDER", help="Run the stories of its stories.yaml.")] = None,
+    sprint: Annotated[str | None, typer.Option(metavar="FILE", help="Run the stories of a sprint-status.yaml.")] = None,
+    story: Annotated[str | None, typer.Option(metavar="ID", help="Only this story.")] = None,
+    epic: Annotated[int | None, typer.Option(metavar="N", min=0, help="Only this epic of the sprint.")] = None,
+    max_stories: Annotated[int | None, typer.Option(metavar="N", min=1, help="End after this many stories.")] = None,
+    step: Annotated[bool, typer.Option("--step", help="Pause after each story but the last.")] = False,
     base: Annotated[
         str | None, typer.Option(metavar="BRANCH", help="Default: the default branch; locally, the current one.")
     ] = None,
@@ -34,17 +43,34 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would run, be written and be billed.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Take a ticket to a ready pull request. Running it again continues the run, but passes no gate.
+    """Take a ticket, or stories, to a ready pull request. Running it again continues the run, but passes no gate.
+
+    With no ticket, it runs the stories that --spec, --sprint or the [stories] settings name.
 
     Prints the pull request's link. Exits 0 when ready or merged, 1 when failed, 2 for bad input, 3 if it needs you.
     """
     request = RunRequest(Path.cwd(), ticket, message, base, local, _flags(agent, plan, ci, no_ci))
-    raise typer.Exit(asyncio.run(start(request, detach=detach, dry_run=dry_run, as_json=as_json)))
+    stories = StoriesRequest(request, spec, sprint, Scope(story=story, epic=epic, max_stories=max_stories, step=step))
+    has_ticket = ticket is not None or message is not None
+    if has_ticket and stories != StoriesRequest(request):
+        raise InputError("--spec, --sprint, --story, --epic, --max-stories and --step are for stories. Give no ticket.")
+    starting = start(request if has_ticket else stories, detach=detach, dry_run=dry_run, as_json=as_json)
+    raise typer.Exit(asyncio.run(starting))
 
 
-async def start(request: RunRequest, *, detach: bool = False, dry_run: bool = False, as_json: bool = False) -> int:
+async def start(
+    request: RunRequest | StoriesRequest, *, detach: bool = False, dry_run: bool = False, as_json: bool = False
+) -> int:
     async with Connections(Store.open(Home.find())) as connections:
-        proposal = await propose(request, connections)
+        if isinstance(request, RunRequest):
+            proposal = await propose(request, connections)
+        else:
+            found = await survey(request, connections, dry_run=dry_run)
+            for note in found.notes:
+                say(note)
+            if dry_run or not found.has_work:
+                return _show_schedule(found, dry_run=dry_run, as_json=as_json)
+            proposal = await propose_stories(request, found, connections)
         place = proposal.started.place
         if detach and place.repository not in served_repositories(connections.store):
             raise InputError(f"No server works on {place.name}. Start `undraft serve`, or leave out --detach.")
@@ -62,6 +88,16 @@ async def start(request: RunRequest, *, detach: bool = False, dry_run: bool = Fa
         if as_json:
             put_json({"id": journal.run.id})
         return 0
+
+
+def _show_schedule(found: Survey, *, dry_run: bool, as_json: bool) -> int:
+    if not found.has_work:
+        say(f"No story of {found.spec.path} is left to start. Nothing was started.")
+    if as_json:
+        put_json(found.spec.model_dump(include={"source", "path", "scope"}) | {"stories": found.rows})
+    elif dry_run:
+        put("\n".join(spell_schedule(found.rows)))
+    return 0
 
 
 def _flags(agent: AgentName | None, plan: PlanMode | None, ci: list[str] | None, no_ci: bool) -> Layer:

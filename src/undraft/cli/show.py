@@ -57,6 +57,7 @@ def _page(journal: Journal) -> Iterator[str]:
         "Branch": f"{run.branch}, from {run.base}",
         "Pull": run.pull and run.place.forge == "github" and run.pull.url,
         "Cost": facts["cost"],
+        "Stories": ", ".join("{id} ({state})".format_map(story) for story in facts["stories"]),
         "Workspace": run.kept_workspace,
         "Left out": ", ".join(f"{file.path} ({file.reason})" for file in run.withheld),
         "Continue": facts["next"],

@@ -34,9 +34,12 @@ def approve(journal: Journal, *, seen: int | None = None) -> None:
 
 
 def reply(journal: Journal, text: str) -> None:
-    if len(text) > MAX_REMARK_CHARACTERS:
-        raise InputError(f"A reply can have {MAX_REMARK_CHARACTERS:,} characters at most.")
-    _say(journal, "reply", text=held_secrets()(text))
+    _say(journal, "reply", text=text)
+
+
+def resolve(journal: Journal, note: str = "") -> None:
+    """Re-arm the story that blocks the run."""
+    _say(journal, "resolve", text=note)
 
 
 def cancel(journal: Journal) -> None:
@@ -75,6 +78,9 @@ def _say(
     commit: str | None = None,
     also_check: Callable[[Run], None] = lambda _: None,
 ) -> None:
+    if len(text) > MAX_REMARK_CHARACTERS:
+        raise InputError(f"A reply or a note can have {MAX_REMARK_CHARACTERS:,} characters at most.")
+    text = held_secrets()(text)
     remark = Remark(id=uuid.uuid4().hex, kind=kind, by=_YOU, text=text, commit=commit, at=journal.store.clock.now())
 
     def check(run: Run) -> None:

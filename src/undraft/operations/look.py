@@ -11,7 +11,7 @@ from undraft.operations.summaries import list_runs
 from undraft.operations.tickets import file_ticket_name
 from undraft.rules import events as e
 from undraft.rules.errors import InputError
-from undraft.rules.report import next_command, shown_at_gate, spell_cost
+from undraft.rules.report import list_stories, next_command, shown_at_gate, spell_cost
 from undraft.rules.timeline import describe
 from undraft.store.journal import Journal
 from undraft.store.store import RunRow, Store
@@ -53,6 +53,8 @@ def describe_run(journal: Journal) -> dict[str, Any]:
         "next": next_command(run),
         "shown": shown_at_gate(run),
         "plan": plan and plan.model_dump(),
+        "spec": run.start.spec and run.start.spec.model_dump(include={"source", "path", "scope"}),
+        "stories": list_stories(run),
         "workspace": run.kept_workspace,
         "withheld": [file.model_dump() for file in run.withheld],
         "verdicts": [

@@ -40,14 +40,16 @@ class Preflight:
         ]
 
 
-async def read_settings(connections: Connections, place: Place, base: str, flags: Layer) -> Preflight:
+async def read_settings(
+    connections: Connections, place: Place, base: str, flags: Layer, *, needs_ci: bool = True
+) -> Preflight:
     mirror = connections.mirror(place, await connections.forge(place))
     if not (base_tip := (await mirror.fetch(base))[base]):
         raise InputError(f"{place.name} has no branch {base}. Name an existing one with --base.")
     committed = await mirror.read_file(base_tip, REPOSITORY_FILE)
     names = [place.repository, *filter(None, [place.checkout])]
     settings = settings_from(connections.store.home, names, committed, flags)
-    if place.forge == "local":
+    if place.forge == "local" and needs_ci:
         await _check_local(settings, flags, Checkout(Path(place.repository)))
     await load_lenses(settings, await Base.list(mirror, base_tip))
     return Preflight(settings, base_tip, committed)

@@ -22,6 +22,8 @@ from undraft.store.journal import Journal
 from undraft.store.tables import runs
 from undraft.workspace.checkout import Checkout
 
+ONE_TICKET = "Give one ticket: an issue's number or link, a Markdown file, or -m TEXT."
+
 
 @dataclass(frozen=True)
 class RunRequest:
@@ -45,7 +47,7 @@ class Proposal:
 
 async def propose(request: RunRequest, connections: Connections) -> Proposal:
     if (request.ticket is None) == (request.message is None):
-        raise InputError("Give one ticket: an issue's number or link, a Markdown file, or -m TEXT.")
+        raise InputError(ONE_TICKET)
     checkout = await require_checkout(request.folder)
     place = (await places_of(checkout))[-1 if request.local else 0]
     source: Issue | Ticket
@@ -56,6 +58,14 @@ async def propose(request: RunRequest, connections: Connections) -> Proposal:
     else:
         source = read_file_ticket(request.folder / request.ticket, checkout.root)
     proposal = await propose_at(place, source, connections, base=request.base, flags=request.flags)
+    if proposal.started.spec:
+        raise InputError(
+            f"{proposal.started.ticket.name} has an open run of stories. Continue it with `undraft resume`."
+        )
+    return await propose_from(checkout, proposal)
+
+
+async def propose_from(checkout: Checkout, proposal: Proposal) -> Proposal:
     proposal.started = proposal.started.model_copy(update={"identity": await checkout.identity()})
     proposal.notes += await _what_is_left_out(checkout, proposal)
     return proposal
@@ -70,10 +80,10 @@ async def propose_at(
     earlier = Journal.find_open(connections.store, place.repository, ticket.name)
     if issue and not issue.is_open:
         raise InputError(f"{ticket.name} is closed. Reopen it to have it worked on.")
-    if earlier and not await _is_outlived(earlier, forge):
+    if earlier and not await is_outlived(earlier, forge):
         return await _propose_to_continue(earlier, ticket, connections, base, flags)
 
-    branch, pull = await _choose_branch(ticket, place, connections)
+    branch, pull = await choose_branch(ticket, place, connections)
     for other in issue.closing_pulls if issue else ():
         if other.is_fork or other.branch != branch:
             raise InputError(f"{other.url}, by {other.author}, already closes {ticket.name}. Nothing was started.")
@@ -134,12 +144,12 @@ async def _propose_to_continue(
     return Proposal(started, checked, continued=journal, notes=[f"Continuing run {run.id}."])
 
 
-async def _is_outlived(journal: Journal, forge: Forge) -> bool:
+async def is_outlived(journal: Journal, forge: Forge) -> bool:
     run = journal.run
     return run.is_ending or bool(run.pull and (await forge.pull(run.pull.number)).state != "open")
 
 
-async def _choose_branch(ticket: Ticket, place: Place, connections: Connections) -> tuple[str, PullRequest | None]:
+async def choose_branch(ticket: Ticket, place: Place, connections: Connections) -> tuple[str, PullRequest | None]:
     """The first of the ticket's branches that is neither finished with nor another ticket's."""
     forge, branches = await connections.forge(place), ticket.branches()
     while True:
@@ -155,10 +165,11 @@ async def _choose_branch(ticket: Ticket, place: Place, connections: Connections)
 async def _what_is_left_out(checkout: Checkout, proposal: Proposal) -> list[str]:
     started, notes = proposal.started, []
     if await checkout.is_dirty():
-        notes.append("Your checkout has uncommitted changes. They are not included.")
+        which = "Those outside the spec folder" if started.spec else "They"
+        notes.append(f"Your checkout has uncommitted changes. {which} are not included.")
     own = checkout.root / REPOSITORY_FILE
     if (own.read_bytes() if own.is_file() else b"").splitlines() != (proposal.preflight.committed or b"").splitlines():
         notes.append(f"Your {REPOSITORY_FILE} differs from the one committed on {started.base}, which is the one used.")
-    if started.place.forge == "github" and started.settings.ci.commands and "ci" in started.flags:
+    if started.place.forge == "github" and started.settings.ci.commands and "ci" in started.flags and not started.spec:
         notes.append("On GitHub, CI is what the pull request runs there. --ci only tells the agent what to run.")
     return notes

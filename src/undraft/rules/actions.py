@@ -56,6 +56,26 @@ class Implement(Action):
     pass
 
 
+class TakeIn(Action):
+    """Bring a person's edits to a spec onto the branch."""
+
+
+class Pick(Action):
+    """Read the stories afresh, and find the next."""
+
+
+class Dispatch(Action):
+    """Hand a story to the agent, to plan or to implement."""
+
+
+class Rearm(Action):
+    """Make a blocked story fit to dispatch."""
+
+
+class Check(Action):
+    """Run `ci.commands` here, beside the forge's CI."""
+
+
 class Deliver(Action):
     pass
 

@@ -5,7 +5,7 @@ from undraft.rules.errors import InputError
 from undraft.rules.remarks import Remark
 from undraft.rules.run import Run
 
-_USAGE = "`/undraft approve`, `/undraft reply TEXT`, `/undraft resume` and `/undraft cancel`"
+_USAGE = "`/undraft approve`, `/undraft reply TEXT`, `/undraft resume`, `/undraft resolve` and `/undraft cancel`"
 
 
 def carry_out(run: Run, remark: Remark) -> tuple[e.Event, str]:
@@ -13,6 +13,10 @@ def carry_out(run: Run, remark: Remark) -> tuple[e.Event, str]:
     match remark.kind:
         case "approve":
             return _approve(run, remark)
+        case "resolve":
+            return _resolve(run, remark)
+        case "reply" if remark.text.strip() and run.stories and run.stories.block and run.parked:
+            return _resolve(run, remark)
         case "reply" if remark.text.strip():
             instructed = e.Instructed(by=remark.by, text=remark.text)
             return instructed, "It is planned again." if run.unit.planning.is_owed else "The implementer gets this."
@@ -23,6 +27,14 @@ def carry_out(run: Run, remark: Remark) -> tuple[e.Event, str]:
     raise InputError(f"That is not a command. The commands are {_USAGE}.")
 
 
+def _resolve(run: Run, remark: Remark) -> tuple[e.Event, str]:
+    if run.stopping or not run.stories or not run.stories.block or not run.parked:
+        raise InputError("No story is blocked, so there is nothing to resolve.")
+    story = run.stories.block.story
+    answer = f"Story {story.id} is re-armed." if story else "The stories are read again."
+    return e.Resolved(by=remark.by, note=remark.text.strip()), answer
+
+
 def _approve(run: Run, remark: Remark) -> tuple[e.Event, str]:
     gate, head, task = run.shown and run.shown.gate, run.head, run.unit.task
     if run.stopping:
@@ -31,9 +43,13 @@ def _approve(run: Run, remark: Remark) -> tuple[e.Event, str]:
         return e.EditSettled(by=remark.by, is_accepted=True), "The edited ticket is accepted."
     if gate == "plan" and not remark.commit:
         return e.PlanAccepted(by=remark.by), "The plan is approved, with its recommended answers."
+    if gate == "checkpoint" and not remark.commit:
+        return e.CheckpointPassed(by=remark.by), "The checkpoint is passed."
+    if gate == "blocked":
+        raise InputError("The run is blocked, and an approval skips no story. Continue it with `resolve`.")
     if gate == "question":
         raise InputError("The run waits for an answer to its question, not for an approval. Give one with `reply`.")
-    if not head or run.edit or run.unit.planning.is_owed:
+    if not head or run.edit or run.unit.planning.is_owed or (task and task.kind == "story"):
         raise InputError("There is nothing to approve yet.")
 
     now_at = f"the head is now {head.commit[:7]}"
@@ -44,6 +60,11 @@ def _approve(run: Run, remark: Remark) -> tuple[e.Event, str]:
     # The forge gives times in whole seconds.
     if not remark.commit and remark.at < int(head.seen_at):
         raise InputError(f"The branch moved around the time of that approval; {now_at}. Approve again if you mean it.")
-    if run.unit.is_undelivered or run.has_unpushed_work or (task and task.instructions):
+    if gate == "checkpoint":
+        return e.CheckpointPassed(by=remark.by), "The checkpoint is passed."
+    is_between = run.stories and run.stories.is_between
+    if is_between or run.unit.is_undelivered or run.has_unpushed_work or (task and task.instructions):
         raise InputError("More changes are on their way. Approve again once you have seen them.")
-    return e.Approved(by=remark.by, commit=head.commit), f"{head.commit[:7]} is approved."
+    story = run.unit.story if run.has_stories_left else None
+    extent = f" as story {story.id}. The run goes on with any stories that remain" if story else ""
+    return e.Approved(by=remark.by, commit=head.commit), f"{head.commit[:7]} is approved{extent}."

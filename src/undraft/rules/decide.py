@@ -9,11 +9,12 @@ from undraft.rules.ci.verdict import Verdict
 from undraft.rules.plans import MOST_DRAFTS
 from undraft.rules.review.text import count
 from undraft.rules.run import Run
+from undraft.rules.stories.progress import Progress
 from undraft.rules.units import Head
 
 DAY_BUDGET = "the day's budget"
 SWITCH = "the pause switch"
-CALLS_AN_AGENT = (a.Triage, a.Plan, a.Critique, a.Implement, a.Review)
+CALLS_AN_AGENT = (a.Triage, a.Plan, a.Critique, a.Implement, a.Dispatch, a.Review)
 
 
 @dataclass(frozen=True)
@@ -56,33 +57,66 @@ def _do_the_work(run: Run) -> a.Action:
         return a.Park("budget", unit.cap)
     if unit.question:
         return a.Park("question", unit.question)
+    if run.stories and (action := _follow_the_spec(run, run.stories)):
+        return action
     if unit.planning.is_owed:
         return _plan(run)
     if unit.task:
         if len(unit.rejections) > 1:
             return a.Note(e.Stopping(ending="failed", reason=unit.rejections[-1]))
-        return a.Implement()
+        return a.Dispatch() if unit.task.kind == "story" else a.Implement()
     if unit.is_undelivered or not head:
         return a.Deliver()
     if head.approved_by:
-        return a.DeclareReady()
+        return _finish_story(run) or a.DeclareReady()
+    if run.stories and run.place.forge != "local" and run.settings.ci.commands and not head.check:
+        return a.Check()
     if not head.final_verdict:
         return a.ReadCi()
     return _answer_ci(run, head, head.final_verdict) or _answer_review(run, head, head.final_verdict)
 
 
+def _follow_the_spec(run: Run, stories: Progress) -> a.Action | None:
+    """What surrounds a story. Its own work goes the way of a ticket's."""
+    unit = run.unit
+    if stories.owes_intake and not (unit.task and unit.task.kind == "conflict"):
+        return a.TakeIn()
+    if stories.block:
+        return a.Park("blocked", stories.block.reason)
+    if stories.to_rearm:
+        return a.Rearm()
+    if stories.checkpoint:
+        return a.Park("checkpoint", stories.checkpoint.reason)
+    if unit.story and unit.task and len(unit.rejections) > 1:
+        return a.Note(e.StoryBlocked(story=unit.story, reason=f"story {unit.story.id}: {unit.rejections[-1]}"))
+    return a.Pick() if stories.is_between and not unit.is_undelivered else None
+
+
+def _finish_story(run: Run) -> a.Action | None:
+    """Until the last story is over, a good head finishes a story, and not the run."""
+    story = run.unit.story
+    return a.Note(e.StoryFinished(story=story.id)) if story and run.has_stories_left else None
+
+
 def _plan(run: Run) -> a.Action:
-    planning, mode = run.unit.planning, run.settings.build.plan
+    planning, mode = run.unit.planning, run.plan_mode
     critique = planning.critique
     if not planning.drafts or (critique and not critique.accepts and planning.drafts < MOST_DRAFTS):
-        return a.Plan()
+        return a.Dispatch() if run.stories else a.Plan()
     if mode in ("machine", "machine_then_human") and not critique:
         return a.Critique()
     if critique and not critique.accepts:
-        return a.Park("plan", f"the critic did not accept {MOST_DRAFTS} drafts of the plan, so you decide")
+        return _ask_about_plan(run, f"the critic did not accept {MOST_DRAFTS} drafts of the plan, so you decide")
     if mode == "machine":
         return a.Note(e.PlanAccepted(by="the critic"))
-    return a.Park("plan", "the plan needs your approval")
+    return _ask_about_plan(run, "the plan needs your approval")
+
+
+def _ask_about_plan(run: Run, reason: str) -> a.Action:
+    if not (story := run.unit.story):
+        return a.Park("plan", reason)
+    warning = "; the agent went on beyond it, and that work is on the branch" if run.unit.has_run_ahead else ""
+    return a.Note(e.CheckpointPause(reason=f"story {story.id}: {reason}{warning}"))
 
 
 def _answer_ci(run: Run, head: Head, verdict: Verdict) -> a.Action | None:
@@ -100,7 +134,7 @@ def _answer_ci(run: Run, head: Head, verdict: Verdict) -> a.Action | None:
         return a.Rerun(lost, "lost its runner")
     if head.flaky and not head.was_rerun("called flaky"):
         return a.Rerun(head.flaky, "called flaky")
-    return _assign(e.Task(kind="ci", failed=verdict.failed)) if may_revise else None
+    return _assign(e.Task(kind="ci", failed=verdict.failed, ran_here=verdict == head.check)) if may_revise else None
 
 
 def _answer_review(run: Run, head: Head, verdict: Verdict) -> a.Action:
@@ -110,7 +144,8 @@ def _answer_review(run: Run, head: Head, verdict: Verdict) -> a.Action:
     if review.blockers and _has_revisions_left(run):
         return _assign(e.Task(kind="review", findings=review.findings))
     if head.has_earned_ready:
-        return a.TryOutsideDraft() if verdict.more_outside_draft and run.is_draft else a.DeclareReady()
+        is_provisional = verdict.more_outside_draft and run.is_draft
+        return _finish_story(run) or (a.TryOutsideDraft() if is_provisional else a.DeclareReady())
 
     reasons = [] if verdict.passes else [verdict.reason]
     if review.blockers:
@@ -125,7 +160,7 @@ def _answer_review(run: Run, head: Head, verdict: Verdict) -> a.Action:
 def _may_stay_out_of_draft(run: Run, head: Head) -> bool:
     unit = run.unit
     has_failed = head.final_verdict and not head.final_verdict.passes and not head.approved_by
-    has_work_left = unit.task or unit.is_undelivered or unit.planning.is_owed
+    has_work_left = unit.task or unit.is_undelivered or unit.planning.is_owed or run.has_stories_left
     return (head.is_let_out or bool(head.approved_by)) and not has_failed and not has_work_left
 
 

@@ -16,10 +16,11 @@ from undraft.rules.remarks import Remark
 from undraft.rules.review.outcome import OpenFinding, ReviewOutcome
 from undraft.rules.secrets import Withheld
 from undraft.rules.settings import Settings
+from undraft.rules.stories.spec import Spec, Story
 from undraft.rules.tickets import Place, Ticket
 
-Gate = Literal["ci", "review", "revisions", "budget", "question", "plan", "ticket", "merge"]
-GATES_OF_THEIR_OWN = ("plan", "ticket")
+Gate = Literal["ci", "review", "revisions", "budget", "question", "plan", "ticket", "merge", "checkpoint", "blocked"]
+GATES_OF_THEIR_OWN = ("plan", "ticket", "checkpoint", "blocked")
 """Where an approval is about something other than the head."""
 Ending = Literal["failed", "cancelled", "merged"]
 EVENT_KINDS: dict[str, type["Event"]] = {}
@@ -28,8 +29,10 @@ EVENT_KINDS: dict[str, type["Event"]] = {}
 class Task(Record):
     """Why the implementer is called."""
 
-    kind: Literal["ticket", "ci", "review", "conflict", "feedback"]
+    kind: Literal["ticket", "story", "ci", "review", "conflict", "feedback"]
     failed: tuple[FailedCheck, ...] = ()
+    ran_here: bool = False
+    """What failed is among `ci.commands`, so the forge has no log of it."""
     findings: tuple[OpenFinding, ...] = ()
     instructions: tuple[str, ...] = ()
 
@@ -67,6 +70,7 @@ class RunStarted(Event):
     """Remarks from before the run, which are not feedback on it."""
     label: str | None = None
     """The label that started it. Removing it cancels the run."""
+    spec: Spec | None = None
 
 
 class Resumed(Event):
@@ -249,3 +253,80 @@ class Stopping(Event):
 class Stopped(Event):
     kept_workspace: str | None = None
     problems: tuple[str, ...] = ()
+
+
+class SpecTakenIn(Event):
+    """The branch holds whatever a person changed in the workspace and in the checkout's spec folder."""
+
+    seen: dict[str, str] = Field(default_factory=dict)
+    changed: int = 0
+
+
+class StoriesValidated(Event):
+    stories: int
+    notes: tuple[str, ...] = ()
+
+
+class StoryPicked(Event):
+    story: Story
+    baseline: str
+    is_alone: bool = False
+
+
+class StoryRevised(Event):
+    story: Story
+
+
+class PlanOwed(Event):
+    """Written before the first leg, so that neither a crash nor an eager agent skips the approval."""
+
+    story: str
+
+
+class PlanHalt(Event):
+    story: str
+    plan: str
+    has_run_ahead: bool = False
+
+
+class CheckpointPause(Event):
+    reason: str
+
+
+class CheckpointPassed(Event):
+    by: str
+
+
+class StoryBlocked(Event):
+    reason: str
+    story: Story | None = None
+    """None when the fault is no one story's, as with an invalid manifest."""
+
+
+class Resolved(Event):
+    by: str
+    note: str = ""
+
+
+class SentinelCleared(Event):
+    path: str
+    condition: str
+    kept_at: str
+
+
+class StoryRearmed(Event):
+    story: str
+
+
+class Checked(Event):
+    """`ci.commands` ran here, for a forge that has CI of its own."""
+
+    verdict: Verdict
+
+
+class StoryFinished(Event):
+    story: str
+
+
+class StoriesEnded(Event):
+    commit: str

@@ -23,7 +23,9 @@ class Plan(Record):
 
     @property
     def markdown(self) -> str:
-        parts = [self.plan, "**Acceptance criteria**", "\n".join(f"- {criterion}" for criterion in self.criteria)]
+        parts = [self.plan]
+        if self.criteria:
+            parts += ["**Acceptance criteria**", "\n".join(f"- {criterion}" for criterion in self.criteria)]
         if self.questions:
             numbered = enumerate(self.questions, 1)
             asked = (f"{number}. {one.question}\n   Recommended: {one.recommended}" for number, one in numbered)
@@ -49,6 +51,9 @@ class Planning:
     @property
     def accepted(self) -> Plan | None:
         return None if self.is_owed else self.plan
+
+    def take(self, plan: Plan) -> None:
+        self.plan, self.critique, self.drafts = plan, None, self.drafts + 1
 
     def start_again(self, note: str) -> None:
         self.is_owed, self.critique, self.drafts = True, None, 0

@@ -3,7 +3,16 @@
 from collections.abc import Iterable
 
 from undraft.rules.events import RerunAsked
-from undraft.rules.report import blockers, next_command, reason, shown_at_gate, spell_cost, spell_finding, spell_verdict
+from undraft.rules.report import (
+    blockers,
+    list_stories,
+    next_command,
+    reason,
+    shown_at_gate,
+    spell_cost,
+    spell_finding,
+    spell_verdict,
+)
 from undraft.rules.review.text import clip, defuse, one_line
 from undraft.rules.run import Run
 from undraft.rules.timeline import spell_rerun
@@ -19,6 +28,8 @@ _COMMANDS_AT = {
     "plan": "`/undraft approve`, or `/undraft reply` with answers or a note",
     "question": "`/undraft reply` with your answer",
     "ticket": "`/undraft approve` to accept the new text, or `/undraft resume` to keep the old",
+    "checkpoint": "`/undraft approve` to go on, or `/undraft reply` with what to change",
+    "blocked": "`/undraft resolve`, perhaps with a note for the agent, or `/undraft resume` after mending the files",
     "failed": "`/undraft resume`",
     "head": "`/undraft resume`, `/undraft reply` with instructions, or `/undraft approve` to take it as it is",
 }
@@ -26,6 +37,8 @@ _LONGEST_LIST = 20
 
 
 def description(run: Run) -> str:
+    if run.stories:
+        return f"Stories of {_line(run.stories.spec.path)}, one after another. Undraft's status comment lists them."
     summary = defuse(run.unit.work.summary[:4000]) if run.unit.work else ""
     return f"{summary}\n\nCloses #{run.ticket.number}" if run.ticket.number else summary
 
@@ -48,6 +61,8 @@ def status_comment(run: Run) -> str:
         f"### Undraft: {_HEADINGS.get(run.state, 'Working')}",
         defuse(reason(run)[:4000]),
         "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items()),
+        _section("Stories, latest first", map("{id}: {title} ({state})".format_map, reversed(list_stories(run)))),
+        defuse(clip(shown_at_gate(run) or "", 20_000)) if run.stories else "",
         _section("The implementer's answer to your feedback", [work.summary] if work and is_feedback else ()),
         _section("Findings that still block", map(spell_finding, blockers(run))),
         _section("The implementer's own checks, as it reports them", own_checks),

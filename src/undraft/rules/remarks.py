@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field
 
@@ -10,10 +10,10 @@ from undraft.rules.pulls import Conversation, Post, Review, Thread
 from undraft.rules.record import Record
 from undraft.rules.tickets import visible
 
-RemarkKind = Literal["comment", "approve", "reply", "resume", "cancel", "unknown"]
+RemarkKind = Literal["comment", "approve", "reply", "resume", "resolve", "cancel", "unknown"]
 MAX_REMARK_CHARACTERS = 65_536
 _COMMAND = re.compile(r"\A/undraft(?:\s+(\S+))?(?:\s+(.*))?\Z", re.DOTALL | re.IGNORECASE)
-_COMMANDS: dict[str, RemarkKind] = {"approve": "approve", "reply": "reply", "resume": "resume", "cancel": "cancel"}
+_COMMANDS: dict[str, RemarkKind] = {word: word for word in get_args(RemarkKind) if word not in ("comment", "unknown")}
 
 
 class Remark(Record):

@@ -1,6 +1,7 @@
 """How a run stands, in the words that the terminal, the pull request and notifications share."""
 
 from datetime import datetime
+from typing import Any
 
 from undraft.rules.ci.verdict import Verdict
 from undraft.rules.decide import SWITCH
@@ -8,11 +9,11 @@ from undraft.rules.events import Pause, Task
 from undraft.rules.review.outcome import OpenFinding
 from undraft.rules.review.text import count, one_line
 from undraft.rules.run import Run
+from undraft.rules.units import Cost
 
 
 def reason(run: Run) -> str:
     """Why the run is in its state, or what it is doing."""
-    head, unit = run.head, run.unit
     if run.stopping:
         return run.stopping.reason
     if run.parked and run.is_idle:
@@ -21,8 +22,16 @@ def reason(run: Run) -> str:
         return spell_pause(run.pause)
     if run.state == "queued":
         return "about to start"
-    if run.remarks_due and not unit.is_undelivered:
+    if run.remarks_due and not run.unit.is_undelivered:
         return "reading feedback"
+    if run.stories and run.stories.is_between:
+        return "picking the next story"
+    story = run.unit.story if run.has_stories_left else None
+    return f"story {story.id}: {_doing(run)}" if story else _doing(run)
+
+
+def _doing(run: Run) -> str:
+    head, unit = run.head, run.unit
     if unit.planning.is_owed:
         return "planning"
     if unit.task:
@@ -47,6 +56,8 @@ def next_command(run: Run) -> str | None:
         return f'undraft reply {run.id} "YOUR ANSWER"'
     if run.parked and run.parked.gate in ("plan", "ticket"):
         return f"undraft approve {run.id}"
+    if run.parked and run.stories and run.stories.block and run.stories.block.story:
+        return f"undraft resolve {run.id}"
     return f"undraft resume {run.id}" if run.state in ("needs_you", "failed") else None
 
 
@@ -55,12 +66,26 @@ def shown_at_gate(run: Run) -> str | None:
     planning = run.unit.planning
     if run.parked and run.parked.gate == "ticket" and run.edit:
         return run.edit.ticket.text
-    if not run.parked or run.parked.gate != "plan" or not planning.plan:
+    if not run.parked or run.parked.gate not in ("plan", "checkpoint") or not planning.plan:
         return None
     objections = [f"- {text}" for text in planning.critique.objections] if planning.critique else []
     return "\n".join(
         [planning.plan.markdown, *(["\n**The critic's objections**\n", *objections] if objections else [])]
     )
+
+
+def list_stories(run: Run) -> list[dict[str, Any]]:
+    """Those that the run has picked so far."""
+    return [
+        {
+            "id": unit.story.id,
+            "title": unit.story.title,
+            "state": "finished" if unit.is_finished else "in hand",
+            "cost_usd": Cost.of(unit.calls).usd,
+        }
+        for unit in run.units
+        if unit.story
+    ]
 
 
 def spell_pause(pause: Pause) -> str:
@@ -71,6 +96,8 @@ def spell_task(task: Task) -> str:
     match task.kind:
         case "ticket":
             return "implementing the ticket"
+        case "story":
+            return "implementing the story"
         case "ci":
             return f"fixing CI: {', '.join(check.name for check in task.failed)}"
         case "review":

@@ -10,23 +10,20 @@ from undraft.rules.ci.verdict import Verdict
 from undraft.rules.pulls import PullRequest
 from undraft.rules.remarks import Remark
 from undraft.rules.secrets import Withheld
+from undraft.rules.settings import PlanMode
+from undraft.rules.stories.progress import Progress
 from undraft.rules.tickets import Ticket
 from undraft.rules.units import Call, Cost, Head, Unit
 
 State = Literal["queued", "working", "waiting", "paused", "needs_you", "ready", "merged", "failed", "cancelled"]
 _USES_A_RESULT = (
-    e.Assigned
-    | e.AttemptRejected
-    | e.Implemented
-    | e.QuestionAsked
-    | e.Reviewed
-    | e.Planned
-    | e.Critiqued
-    | e.Instructed
+    *(e.Assigned, e.AttemptRejected, e.Implemented, e.QuestionAsked, e.Reviewed, e.Planned, e.Critiqued),
+    *(e.Instructed, e.PlanHalt, e.StoryBlocked),
 )
 _MOVES_ON = (
-    e.HeadMoved | e.Assigned | e.Instructed | e.Approved | e.PlanAccepted | e.TicketEdited | e.EditSettled
-) | e.ConflictFound
+    *(e.HeadMoved, e.Assigned, e.Instructed, e.Approved, e.PlanAccepted, e.TicketEdited, e.EditSettled),
+    *(e.ConflictFound, e.CheckpointPassed, e.Resolved),
+)
 
 
 @dataclass
@@ -66,7 +63,9 @@ class Run:
         self.base, self.branch = self.start.base, self.start.branch
         self.settings, self.flags = self.start.settings, self.start.flags
         self.heard, self.latest_digest = set(self.start.heard), self.ticket.digest
-        self.unit.planning.is_owed = self.settings.build.plan != "none"
+        self.stories = Progress(self.start.spec, self.units) if self.start.spec else None
+        self.unit.task = None if self.stories else self.unit.task
+        self.unit.planning.is_owed = not self.stories and self.plan_mode != "none"
         self.events.append(self.start)
         if self.start.pull:
             self._apply_to_work(e.PullFound(pull=self.start.pull, at=self.start.at))
@@ -86,6 +85,19 @@ class Run:
     @property
     def unit(self) -> Unit:
         return self.units[-1]
+
+    @property
+    def brief(self) -> str:
+        """What the work in hand must do."""
+        return self.stories.brief if self.stories else self.ticket.text
+
+    @property
+    def plan_mode(self) -> PlanMode:
+        return self.unit.story.plan_mode(self.settings.build.plan) if self.unit.story else self.settings.build.plan
+
+    @property
+    def has_stories_left(self) -> bool:
+        return bool(self.stories and not self.stories.is_complete)
 
     @property
     def cost(self) -> Cost:
@@ -135,12 +147,16 @@ class Run:
             return "paused"
         if isinstance(self.events[-1], e.RunStarted | e.Resumed):
             return "queued"
-        is_delivered = not self.unit.task and not self.unit.is_undelivered
+        is_delivered = (
+            not self.unit.task and not self.unit.is_undelivered and not (self.stories and self.stories.is_between)
+        )
         is_waiting = is_delivered and self.head and not self.head.final_verdict and not self.remarks_due
         return "waiting" if is_waiting else "working"
 
     def apply(self, event: e.Event) -> None:
         self.events.append(event)
+        if self.stories:
+            self.stories.apply(event, self.head, was_at_rest=bool(self.parked or self.stopped))
         self._apply_to_calls(event)
         self._apply_to_people(event)
         self._apply_to_work(event)
@@ -172,7 +188,7 @@ class Run:
         unit, planning = self.unit, self.unit.planning
         match event:
             case e.Planned():
-                planning.plan, planning.critique, planning.drafts = event.plan, None, planning.drafts + 1
+                planning.take(event.plan)
             case e.Critiqued():
                 planning.critique = event.critique
             case e.PlanAccepted():
@@ -197,7 +213,9 @@ class Run:
                 self.edit = None
 
     def _instruct(self, text: str, *, changes_plan: bool = False) -> None:
-        if self.unit.planning.is_owed or changes_plan:
+        if self.stories and self.stories.is_between and not self.unit.story:
+            self.stories.notes.append(text)
+        elif self.unit.planning.is_owed or (changes_plan and not self.stories):
             self.unit.planning.start_again(text)
         else:
             self.unit.instruct(text, self.head)
@@ -260,37 +278,19 @@ class Run:
             head.flaky = unit.work.flaky_among(head.final_verdict.failed)
 
     def _apply_to_head(self, event: e.Event, head: Head) -> None:
+        head.apply(event)
         match event:
-            case e.CiRead(verdict=verdict) if verdict.commit == head.commit:
-                head.verdict = verdict
+            case e.CiRead(verdict=verdict) | e.Checked(verdict=verdict) if verdict.commit == head.commit:
                 if verdict.status == "red":
                     self.unit.first_red_commit = self.unit.first_red_commit or head.commit
-                if verdict.passed or verdict.failed:
+                if isinstance(event, e.CiRead) and (verdict.passed or verdict.failed):
                     self.had_ci = self.had_ci or head.commit
-                if verdict.passes and head.review and head.review.passes and not head.is_reviewed_after_pass:
-                    head.review = None
             case e.ConflictFound():
                 reason = f"the pull request conflicts with {self.base}"
                 head.verdict = Verdict(commit=head.commit, status="unfinished", cause="conflict", reason=reason)
                 head.approved_by = None
-            case e.Approved() if event.commit == head.commit:
-                head.approved_by = event.by
-            case e.MergeAsked():
-                head.is_merge_asked = True
-            case e.RerunAsked():
-                head.reruns.append(event)
-                if not event.refusal:
-                    head.rerunning, head.is_red_disowned, head.flaky = event.checks, False, ()
-                    head.wait_afresh(event.at)
-            case e.Reviewed(outcome=outcome) if outcome.commit == head.commit:
-                head.review, head.is_reviewed_after_pass = outcome, bool(head.verdict and head.verdict.passes)
-            case e.LeftDraftProvisionally():
-                self.is_draft, head.is_let_out, head.left_draft_at = False, True, event.at
-                head.wait_afresh(event.at)
-            case e.BecameReady():
-                self.is_draft, head.is_let_out = False, True
-            case e.ReturnedToDraft():
-                self.is_draft, head.is_let_out, head.left_draft_at = True, False, None
+            case e.LeftDraftProvisionally() | e.BecameReady() | e.ReturnedToDraft():
+                self.is_draft = isinstance(event, e.ReturnedToDraft)
 
     def _apply_to_state(self, event: e.Event) -> None:
         match event:
@@ -298,6 +298,8 @@ class Run:
                 self._resume(event)
             case e.CapReached():
                 self.parked, self.is_ready = None, False
+            case e.HeadMoved() if self.parked and self.parked.gate in ("checkpoint", "blocked"):
+                pass  # Pushing is one of the things that such a pause is for.
             case _ if isinstance(event, _MOVES_ON):
                 self.parked, self.shown, self.is_ready = None, None, False
             case e.BecameReady():
@@ -331,6 +333,10 @@ class Run:
             unit.revisions = min(0, event.settings.build.max_revisions - 1)
         if gate == "ticket":
             self.edit, self.shown = None, None
+        if self.stories and gate in ("checkpoint", "blocked"):
+            self.shown, unit.rejections = None, []
+            if gate == "checkpoint":
+                self.stories.pass_checkpoint()
         if event.released:
             self.released, unit.is_undelivered = (*self.released, *event.released), True
         self.settings, self.flags = event.settings, event.flags

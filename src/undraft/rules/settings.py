@@ -66,6 +66,12 @@ class ReviewSettings(Section):
     max_rounds: int = Field(10, ge=1)
 
 
+class StoriesSettings(Section):
+    source: Literal["stories", "sprint"] | None = None
+    path: str | None = None
+    skill: str | None = Field(None, pattern=r"^[\w-]+$")
+
+
 class BudgetSettings(Section):
     ticket_usd: float = Field(25, gt=0)
     ticket_calls: int = Field(40, gt=0)
@@ -77,6 +83,7 @@ class Settings(Section):
     build: BuildSettings = Field(default_factory=BuildSettings)
     ci: CiSettings = Field(default_factory=CiSettings)
     review: ReviewSettings = Field(default_factory=ReviewSettings)
+    stories: StoriesSettings = Field(default_factory=StoriesSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings, json_schema_extra=USER_ONLY)
 
 

@@ -2,7 +2,7 @@
 
 from undraft.rules import events as e
 from undraft.rules.report import spell_pause, spell_task, spell_verdict
-from undraft.rules.review.text import one_line
+from undraft.rules.review.text import count, one_line
 
 
 def describe(event: e.Event) -> str | None:
@@ -68,6 +68,35 @@ def describe(event: e.Event) -> str | None:
             return f"Paused: {spell_pause(event.pause)}"
         case e.Stopping():
             return f"Stopping: {one_line(event.reason)}"
+    return _describe_stories(event)
+
+
+def _describe_stories(event: e.Event) -> str | None:
+    match event:
+        case e.SpecTakenIn() if event.changed:
+            return f"Committed {count(event.changed, 'file')} from the checkout's spec folder"
+        case e.StoriesValidated():
+            return " ".join([f"The stories are valid: {event.stories} listed.", *event.notes[:5]])
+        case e.StoryPicked(story=story):
+            return f"Story {story.id}: {one_line(story.title)}"
+        case e.StoryRevised():
+            return f"Story {event.story.id} was edited"
+        case e.PlanHalt():
+            return f"Story {event.story} halts after planning"
+        case e.CheckpointPause():
+            return "Checkpoint"
+        case e.CheckpointPassed():
+            return f"The checkpoint is passed by {event.by}"
+        case e.SentinelCleared():
+            return f"Cleared {event.path} ({event.condition or 'no condition'}); a copy is {event.kept_at}"
+        case e.StoryRearmed():
+            return f"Story {event.story} is re-armed"
+        case e.Checked(verdict=verdict):
+            return f"ci.commands, run here: {spell_verdict(verdict)}"
+        case e.StoryFinished():
+            return f"Story {event.story} is finished"
+        case e.StoriesEnded():
+            return "No story is left"
     return None
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from undraft.rules import events as e
 from undraft.rules.answers import FindingAnswer, Work
 from undraft.rules.calls import CallResult, Session
 from undraft.rules.ci.verdict import FailedCheck, Verdict
 from undraft.rules.events import CallStarted, RerunAsked, Task
 from undraft.rules.plans import Planning
 from undraft.rules.review.outcome import ReviewOutcome
+from undraft.rules.stories.spec import Story
 
 
 @dataclass
@@ -73,6 +75,15 @@ class Unit:
     allowances: int = 1
     """How many times the ticket's budget may be spent. A resume at the cap adds one."""
     cap: str | None = None
+    story: Story | None = None
+    since: str | None = None
+    """Where its reviews begin. None for the whole pull request."""
+    taken_in: set[str] = field(default_factory=set)
+    """Files that came from the person's checkout, and so prove no work."""
+    has_run_ahead: bool = False
+    """The agent went on beyond the plan that it was to halt at."""
+    is_finished: bool = False
+    has_passed_checkpoint: bool = False
 
     def instruct(self, text: str, head: "Head | None") -> None:
         """A person's word starts a fresh allowance, and replaces a task that nobody asked for and nobody has begun."""
@@ -93,6 +104,8 @@ class Head:
     seen_at: float
     waiting_since: float = field(init=False)
     verdict: Verdict | None = None
+    check: Verdict | None = None
+    """Of `ci.commands`, where they run beside the forge's own CI."""
     is_red_disowned: bool = False
     """The implementer saw this failure and changed nothing."""
     flaky: tuple[FailedCheck, ...] = ()
@@ -126,3 +139,34 @@ class Head:
 
     def wait_afresh(self, now: float) -> None:
         self.verdict, self.waiting_since = None, now
+        if self.check and not self.check.passes:
+            self.check = None
+
+    def apply(self, event: e.Event) -> None:
+        match event:
+            case e.Checked(verdict=verdict) if verdict.commit == self.commit:
+                self.check = verdict
+                if not verdict.passes:
+                    self.verdict = verdict
+            case e.CiRead(verdict=verdict) if verdict.commit == self.commit:
+                self.verdict = verdict
+                if verdict.passes and self.review and self.review.passes and not self.is_reviewed_after_pass:
+                    self.review = None
+            case e.Approved() if event.commit == self.commit:
+                self.approved_by = event.by
+            case e.MergeAsked():
+                self.is_merge_asked = True
+            case e.RerunAsked():
+                self.reruns.append(event)
+                if not event.refusal:
+                    self.rerunning, self.is_red_disowned, self.flaky = event.checks, False, ()
+                    self.wait_afresh(event.at)
+            case e.Reviewed(outcome=outcome) if outcome.commit == self.commit:
+                self.review, self.is_reviewed_after_pass = outcome, bool(self.verdict and self.verdict.passes)
+            case e.LeftDraftProvisionally():
+                self.is_let_out, self.left_draft_at = True, event.at
+                self.wait_afresh(event.at)
+            case e.BecameReady():
+                self.is_let_out = True
+            case e.ReturnedToDraft():
+                self.is_let_out, self.left_draft_at = False, None

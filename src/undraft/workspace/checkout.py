@@ -1,3 +1,4 @@
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -5,7 +6,7 @@ from typing import Self
 
 from undraft.rules.errors import InputError
 from undraft.rules.identity import Identity
-from undraft.workspace.git import GitError, git, git_bytes, git_or_none, users_settings
+from undraft.workspace.git import GitError, git_bytes, git_or_none, split_paths, users_settings
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,29 @@ class Checkout:
         return await self._ask("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
 
     async def is_dirty(self) -> bool:
+        return bool(await self._minding_ignores("status", "--porcelain"))
+
+    async def files(self, path: str) -> list[str]:
+        """Those at or below `path` that git tracks, or would."""
+        listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", f":(literal){path}")
+        return split_paths(await self._minding_ignores(*listing))
+
+    async def ignores(self, path: str) -> bool:
+        return (self.root / path).is_file() and path not in await self.files(path)
+
+    async def fork_from(self, commit: str, mirror: Path) -> str | None:
+        """The newest commit that HEAD shares with one that perhaps only the mirror has."""
+        quoted = json.dumps(str(mirror / "objects"), ensure_ascii=False)
+        env = {**users_settings(), "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted}
+        return await git_or_none("merge-base", "HEAD", commit, cwd=self.root, env=env)
+
+    async def _minding_ignores(self, *args: str) -> bytes:
         # Git's default ignore file is named again here, because our own settings switch it off.
         default = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config") / "git" / "ignore"
         scoped = await self._ask("config", "--show-scope", "--get-all", "core.excludesFile") or ""
         chosen = [line.partition("\t")[2] for line in scoped.splitlines() if not line.startswith("command")]
         ignore = f"core.excludesFile={chosen[-1] if chosen else default}"
-        return bool(await git("-c", ignore, "status", "--porcelain", cwd=self.root, env=users_settings()))
+        return await git_bytes("-c", ignore, *args, cwd=self.root, env=users_settings())
 
     async def identity(self) -> Identity | None:
         listed = await self._ask("config", "--get-regexp", r"^user\.(name|email)$") or ""

@@ -1,11 +1,12 @@
 """The local forge's CI: `ci.commands`, on a clean checkout of the exact commit."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from undraft.rules.ci.judge import judge
 from undraft.rules.ci.look import Check, Look, Suite
-from undraft.rules.ci.verdict import CiQuestion, Verdict
+from undraft.rules.ci.verdict import CiQuestion, FailedCheck, Verdict
 from undraft.rules.durations import spell_duration
 from undraft.rules.secrets import Scrubber
 from undraft.store.journal import Journal
@@ -14,6 +15,13 @@ from undraft.workspace.mirror import Mirror
 from undraft.workspace.process import run_shell
 from undraft.workspace.setup import set_up
 from undraft.workspace.workspace import Workspace
+
+
+def copy_log(check: FailedCheck, path: Path) -> None:
+    try:
+        shutil.copyfile(check.id, path)
+    except FileNotFoundError:
+        path.write_text(check.excerpt)
 
 
 @dataclass(frozen=True)

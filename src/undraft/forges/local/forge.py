@@ -1,13 +1,12 @@
 """The pull request is a branch in the user's repository; its draft state and its threads are in the store."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from undraft.forges.local.ci import LocalCi
+from undraft.forges.local.ci import LocalCi, copy_log
 from undraft.forges.local.document import Document
 from undraft.rules.ci.verdict import CiQuestion, FailedCheck, Verdict
 from undraft.rules.errors import InputError, NotFoundError, RefusedError
@@ -137,10 +136,7 @@ class LocalForge:
         return verdict
 
     async def save_log(self, check: FailedCheck, path: Path) -> None:
-        try:
-            shutil.copyfile(check.id, path)
-        except FileNotFoundError:
-            path.write_text(check.excerpt)
+        copy_log(check, path)
 
     async def rerun(self, checks: Sequence[FailedCheck]) -> None:
         """Nothing to ask for: the new wait runs the commands again."""

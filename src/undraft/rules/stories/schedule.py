@@ -10,7 +10,7 @@ from undraft.rules.review.text import one_line
 from undraft.rules.stories.board import STARTABLE, STATUSES, Board, number_of
 from undraft.rules.stories.manifest import prefixes, read_manifest
 from undraft.rules.stories.spec import Spec, Story
-from undraft.rules.stories.story_file import UNFINISHED, StoryFile
+from undraft.rules.stories.story_file import StoryFile
 
 _SENTINELS = ("unresolved", "ambiguous")
 
@@ -128,7 +128,7 @@ class Schedule:
     @staticmethod
     def _read(story: Story, file: StoryFile) -> Standing:
         status = file.status
-        if status in (*UNFINISHED, "done"):
+        if not file.is_stuck:
             return Standing(story, status, file)
         if status == "blocked":
             return Standing(story, status, file, f"story {story.id} is blocked: {_condition(file)} ({file.path})")

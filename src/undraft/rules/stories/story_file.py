@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from undraft.rules.stories.documents import codec_of
 
-UNFINISHED = ("draft", "ready-for-dev", "in-progress", "in-review")
+_WORKABLE = ("draft", "ready-for-dev", "in-progress", "in-review", "done")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 # By line, because agents write titles that are not valid YAML, which must not hide the status.
 _STATUS = re.compile(r"^[\"']?status[\"']?[ \t]*:(.*(?:\n[ \t]+[^\s#].*)?)", re.MULTILINE | re.IGNORECASE)
@@ -30,6 +30,10 @@ class StoryFile:
             return status
         reported = self._reported("Status").lower().rstrip(".")
         return reported if reported in ("done", "blocked") else ""
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.status not in _WORKABLE
 
     @property
     def condition(self) -> str:

@@ -1,0 +1,236 @@
+"""Starting a run of stories. Every file is checked before any run exists."""
+
+import re
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from undraft.engine.connections import Connections
+from undraft.operations.places import places_of, require_checkout
+from undraft.operations.preflight import read_settings
+from undraft.operations.skills import find_skill
+from undraft.operations.start import (
+    ONE_TICKET,
+    Proposal,
+    RunRequest,
+    choose_branch,
+    is_outlived,
+    propose_at,
+    propose_from,
+)
+from undraft.rules.errors import InputError
+from undraft.rules.layers import REPOSITORY_FILE, merge
+from undraft.rules.review.text import count, one_line
+from undraft.rules.run import Run
+from undraft.rules.settings import Settings
+from undraft.rules.stories.schedule import Schedule
+from undraft.rules.stories.spec import MANIFEST, Scope, Spec
+from undraft.rules.tickets import Place, Ticket, slugify
+from undraft.store.journal import Journal
+from undraft.workspace import files
+from undraft.workspace.checkout import Checkout
+from undraft.workspace.mirror import Mirror
+from undraft.workspace.spec_edits import Tree, export_spec, find_edits, merge_edits, recall
+
+
+@dataclass(frozen=True)
+class StoriesRequest:
+    run: RunRequest
+    spec: str | None = None
+    sprint: str | None = None
+    scope: Scope = field(default_factory=Scope)
+
+
+@dataclass
+class Survey:
+    """A spec as a run would find it."""
+
+    checkout: Checkout
+    place: Place
+    ticket: Ticket
+    spec: Spec
+    notes: list[str] = field(default_factory=list)
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    """The schedule: first the stories that will run, in order, and then the others."""
+    has_work: bool = True
+
+
+async def survey(request: StoriesRequest, connections: Connections, *, dry_run: bool) -> Survey:
+    """Needs no agent, and starts nothing."""
+    if request.spec is not None and request.sprint is not None:
+        raise InputError("--spec and --sprint contradict each other. Give one.")
+    checkout = await require_checkout(request.run.folder)
+    place = (await places_of(checkout))[-1 if request.run.local else 0]
+    forge = await connections.forge(place)
+    mirror, base = connections.mirror(place, forge), request.run.base or await forge.default_branch()
+    checked = await read_settings(connections, place, base, request.run.flags, needs_ci=False)
+    spec, settings = _locate(request, checked.settings, checkout.root), checked.settings
+    found = Survey(checkout, place, _ticket(spec, checkout.root), spec)
+
+    earlier = Journal.find_open(connections.store, place.repository, spec.path)
+    run = earlier.run if earlier and not await is_outlived(earlier, forge) else None
+    if run and not run.stories:
+        raise InputError(f"Run {run.id} has {spec.path} as its ticket. End it with `undraft cancel {run.id}`.")
+    branch = run.branch if run else (await choose_branch(found.ticket, place, connections))[0]
+    tip = (await mirror.fetch(branch))[branch]
+    seen: dict[str, bytes | None] = {}
+    if run and run.stories:
+        found.spec, found.ticket = run.stories.spec, run.ticket
+        found.notes += [f"Run {run.id} is pinned to {found.spec.scope}."] if str(found.spec.scope) else []
+        if not dry_run and request.scope in (Scope(), found.spec.scope):
+            return found  # The run itself pauses on whatever is wrong with its files by now.
+        seen = recall(connections.store.home.logs(run.id) / "spec", run.stories.seen)
+        settings = (
+            await read_settings(connections, place, run.base, merge(run.flags, request.run.flags), needs_ci=False)
+        ).settings
+    else:
+        if await checkout.ignores(spec.listing):
+            raise InputError(
+                f"Git ignores {spec.listing}, so the stories' progress could not travel on the branch. "
+                f"Stop ignoring it, or run `git add --force {spec.folder or spec.path}`."
+            )
+        fork = await checkout.fork_from(checked.base_tip, mirror.path)
+        found.spec = spec.model_copy(update={"fork": fork, "checkout_branch": await checkout.branch()})
+
+    with tempfile.TemporaryDirectory() as scratch:
+        tree = await export_spec(mirror, tip or checked.base_tip, spec, Path(scratch))
+        if edited := await _lay_edits_over(tree, found, mirror, seen, branch if tip else base):
+            which = "next" if tip else "first"
+            found.notes.append(
+                f"Your checkout's {spec.folder or spec.path} is new or edited ({count(edited, 'file')}). "
+                f"It becomes the branch's {which} commit."
+            )
+        schedule = Schedule(found.spec, tree)
+        if run:
+            _require_same_scope(run, found.spec.scope, request.scope, schedule)
+        else:
+            found.spec = found.spec.model_copy(update={"scope": _resolved(request.scope, schedule)})
+            schedule = Schedule(found.spec, tree)
+        found.rows = list_stories(schedule, found.spec, settings, run)
+    found.notes += [*schedule.notes, *_passed_over(found.rows)]
+    found.has_work = bool(run or tip or found.rows[0]["order"])
+    if not run:
+        skill = await find_skill(settings.stories.skill, spec, checkout, mirror, tip or checked.base_tip)
+        found.spec = found.spec.model_copy(update={"skill": skill})
+    found.notes.append(_spell_skill(found.spec, settings))
+    return found
+
+
+async def propose_stories(request: StoriesRequest, found: Survey, connections: Connections) -> Proposal:
+    proposal = await propose_at(found.place, found.ticket, connections, base=request.run.base, flags=request.run.flags)
+    proposal.started = proposal.started.model_copy(update={"spec": found.spec})
+    return await propose_from(found.checkout, proposal)
+
+
+def list_stories(schedule: Schedule, spec: Spec, settings: Settings, run: Run | None = None) -> list[dict[str, Any]]:
+    finished = run.stories.finished if run and run.stories else []
+    coming = list(schedule.remaining({story.id for story in finished}, finished[-1].epic if finished else None))
+    order = {standing.story.id: number for number, standing in enumerate(coming, 1)}
+    others = [schedule.standing(story) for story in schedule.in_scope() if story.id not in order]
+    rows = []
+    for standing in (*coming, *others):
+        story, number = standing.story, order.get(standing.story.id)
+        checkpoints = {
+            "plan": number and "human" in story.plan_mode(settings.build.plan) and not standing.is_planned,
+            "done": number and number < len(coming) and (story.done_checkpoint or spec.scope.step),
+        }
+        is_by_board = schedule.board and not standing.obstacle
+        rows.append(
+            {
+                "order": number,
+                "id": story.id,
+                "title": story.title,
+                "state": schedule.board.status(story.id) if schedule.board and is_by_board else standing.status,
+                "spec_checkpoint": story.spec_checkpoint or "human" in settings.build.plan,
+                "done_checkpoint": story.done_checkpoint or spec.scope.step,
+                "pauses": [name for name, pauses in checkpoints.items() if pauses],
+                "obstacle": standing.obstacle if number else None,
+                "is_passed_over": bool(schedule.board and schedule.board.status(story.id) in ("in-progress", "review")),
+            }
+        )
+    return rows
+
+
+def _locate(request: StoriesRequest, settings: Settings, root: Path) -> Spec:
+    source: Literal["stories", "sprint"]
+    if (given := request.spec if request.sprint is None else request.sprint) is not None:
+        source, path = "stories" if request.sprint is None else "sprint", request.run.folder / given
+    elif configured := settings.stories.path:
+        path = root / configured
+        source = settings.stories.source or ("sprint" if path.name.startswith("sprint-status") else "stories")
+    else:
+        raise InputError(
+            f"{ONE_TICKET} For stories, give --spec FOLDER or --sprint FILE, "
+            f"or set `path` under [stories] in a committed {REPOSITORY_FILE}."
+        )
+    path = (path.parent if source == "stories" and path.name == MANIFEST else path).resolve()
+    if root.resolve() not in path.parents or ".git" in path.relative_to(root.resolve()).parts:
+        raise InputError(
+            f"{path} must lie below {root}, so that it can travel on the branch. Move it into a folder there."
+        )
+    if source == "stories" and path.is_file():
+        raise InputError(
+            f"{path} is a file. Give --spec the folder that holds {MANIFEST}, or give a board to --sprint."
+        )
+    if source == "sprint" and path.is_dir():
+        raise InputError(f"{path} is a folder. Give --sprint the board's file, or give a spec folder to --spec.")
+    if source == "stories" and request.scope.epic is not None:
+        raise InputError("--epic applies to a sprint board, and a spec folder has no epics. Leave it out.")
+    return Spec(source=source, path=path.relative_to(root.resolve()).as_posix(), scope=request.scope)
+
+
+def _ticket(spec: Spec, root: Path) -> Ticket:
+    name = Path(spec.path).stem if spec.is_sprint else Path(spec.path).name
+    written = (Tree(root).read(f"{spec.path}/SPEC.md") or b"").decode("utf-8-sig", errors="replace")
+    heading = re.search(r"^# +(\S.*)", written, re.MULTILINE)
+    title = one_line(heading[1] if heading else f"Stories of {spec.path}", 100)
+    return Ticket(name=spec.path, slug=slugify(name), title=title, text=title, digest="stories")
+
+
+async def _lay_edits_over(tree: Tree, found: Survey, mirror: Mirror, seen: dict[str, bytes | None], branch: str) -> int:
+    """Returns how many files the checkout changes."""
+    contents, conflicts = await merge_edits(await find_edits(found.checkout, found.spec, mirror, seen), tree)
+    if conflicts:
+        raise InputError(
+            f"Your checkout's {', '.join(conflicts)} conflicts with the one on {branch}. "
+            "Merge that branch, or copy its file."
+        )
+    for path, content in contents.items():
+        files.remove(tree.root / path) if content is None else files.write(tree.root, path, content)
+    return len(contents)
+
+
+def _resolved(scope: Scope, schedule: Schedule) -> Scope:
+    """With the story's whole id, which a later edit of the board cannot make ambiguous."""
+    if scope.story is None:
+        return scope
+    story, board = schedule.find(scope.story), schedule.board
+    if board and not any(schedule.remaining()):
+        raise InputError(
+            f"{board.place(story.id)}: {story.id} is {board.status(story.id)}. "
+            "Only backlog and ready-for-dev stories start; set it to one of those."
+        )
+    return scope.model_copy(update={"story": story.id})
+
+
+def _require_same_scope(run: Run, pinned: Scope, given: Scope, schedule: Schedule) -> None:
+    named = given.model_copy(update={"story": given.story and schedule.find(given.story).id})
+    if any(getattr(pinned, name) != value for name, value in named.model_dump(exclude_defaults=True).items()):
+        raise InputError(
+            f"Run {run.id} is open for {run.ticket.name}, and keeps its scope: {str(pinned) or 'all stories'}. "
+            f"Leave out {given} to continue it. For a new scope, first merge it or `undraft cancel {run.id}`."
+        )
+
+
+def _passed_over(rows: list[dict[str, Any]]) -> list[str]:
+    keys = ", ".join(row["id"] for row in rows if row["is_passed_over"])
+    return [f"Passed over, since they are in progress or in review: {one_line(keys, 400)}."] if keys else []
+
+
+def _spell_skill(spec: Spec, settings: Settings) -> str:
+    if spec.skill:
+        copied = " What git lacks of it is copied into the workspace, and never committed." if spec.skill.copies else ""
+        return f"Stories go to the project's skill {spec.skill.name}.{copied}"
+    why = 'stories.skill is "none"' if settings.stories.skill else "No BMAD skill is installed"
+    return f"{why}, so stories get Undraft's own prompt."

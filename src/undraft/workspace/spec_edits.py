@@ -1,0 +1,118 @@
+"""What a person has changed in the spec folder of their checkout, and merging it into another tree."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from undraft.rules.errors import InputError
+from undraft.rules.stories.documents import MAX_BYTES
+from undraft.rules.stories.spec import Spec
+from undraft.workspace import files
+from undraft.workspace.checkout import Checkout
+from undraft.workspace.git import GitError, git_bytes
+from undraft.workspace.mirror import Mirror
+
+_ABSENT = "absent"
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Files that an agent may have written, so no link leads out of them."""
+
+    root: Path
+
+    def read(self, path: str) -> bytes | None:
+        return files.read_inside(self.root, path)
+
+    def names(self, folder: str) -> list[str]:
+        is_folder = not folder or files.is_folder(self.root, folder)
+        return [entry.name for entry in os.scandir(self.root / folder)] if is_folder else []
+
+
+@dataclass(frozen=True)
+class Edit:
+    before: bytes | None
+    after: bytes | None
+
+
+async def export_spec(mirror: Mirror, commit: str | None, spec: Spec, into: Path) -> Tree:
+    """The spec's part of a commit."""
+    into.mkdir(parents=True, exist_ok=True)
+    if commit and spec.folder and await mirror.list_files(commit, spec.folder):
+        await mirror.export(f"{commit}:{spec.folder}", into / spec.folder)
+    elif commit and (board := await mirror.read_file(commit, spec.listing)):
+        files.write(into, spec.listing, board)
+    return Tree(into)
+
+
+async def find_edits(
+    checkout: Checkout, spec: Spec, mirror: Mirror, seen: Mapping[str, bytes | None]
+) -> dict[str, Edit]:
+    """Since the fork from the base, or since `seen`. On another branch, what differs is not an edit."""
+    root = checkout.root
+    if not (root / spec.listing).is_file() or await checkout.branch() != spec.checkout_branch:
+        return {}
+    present = await checkout.files(spec.folder or spec.listing)
+    for path in present:
+        if files.is_plain(root, path) and (root / path).stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is larger than {MAX_BYTES // 1_000_000} MB. Split it, or have git ignore it.")
+    with tempfile.TemporaryDirectory() as scratch:
+        fork = await export_spec(mirror, spec.fork, spec, Path(scratch))
+        edits = {
+            path: Edit(seen[path] if path in seen else fork.read(path), Tree(root).read(path))
+            for path in sorted({*present, *seen, *files.plain_files(fork.root, spec.folder)})
+            if not (root / path).is_symlink()
+        }
+    return {path: edit for path, edit in edits.items() if _unix(edit.before) != _unix(edit.after)}
+
+
+async def merge_edits(edits: Mapping[str, Edit], tree: Tree) -> tuple[dict[str, bytes | None], list[str]]:
+    """The files to write in `tree`, or to delete, and those that conflict."""
+    contents: dict[str, bytes | None] = {}
+    conflicts = []
+    for path, edit in edits.items():
+        ours = tree.read(path)
+        if _unix(ours) == _unix(edit.after):
+            continue
+        if _unix(ours) == _unix(edit.before):
+            contents[path] = edit.after
+        elif merged := await _merge_lines(ours, edit):
+            contents[path] = merged
+        else:
+            conflicts.append(path)
+    return contents, conflicts
+
+
+def keep(folder: Path, content: bytes | None) -> str:
+    """Save one side of a later merge. Returns its digest."""
+    if content is None:
+        return _ABSENT
+    folder.mkdir(parents=True, exist_ok=True)
+    files.write(folder, digest := hashlib.sha256(content).hexdigest(), content)
+    return digest
+
+
+def recall(folder: Path, digests: Mapping[str, str]) -> dict[str, bytes | None]:
+    return {path: files.read_inside(folder, digest) for path, digest in digests.items()}
+
+
+async def _merge_lines(ours: bytes | None, edit: Edit) -> bytes | None:
+    if ours is None or edit.before is None or edit.after is None:
+        return None
+    sides = {"ours": ours, "before": edit.before, "after": edit.after}
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, content in sides.items():
+            Path(scratch, name).write_bytes(content.replace(b"\r\n", b"\n"))
+        try:
+            merged = await git_bytes("merge-file", "--stdout", *sides, cwd=Path(scratch))
+        except GitError:
+            return None
+    return merged.replace(b"\n", b"\r\n") if b"\r\n" in ours else merged
+
+
+def _unix(content: bytes | None) -> bytes | None:
+    """A checkout may have other line endings than its repository."""
+    return content and content.replace(b"\r\n", b"\n")
