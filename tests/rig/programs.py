@@ -14,7 +14,7 @@ _SYSTEM_PACKAGES = {"bwrap": "bubblewrap", "chromium": "chromium", "git-lfs": "g
 
 def program(name: str) -> Path:
     """The pinned copy in `.tools`, or else the one on PATH."""
-    folders = [str(TOOLS / "bin"), str(TOOLS / "node_modules" / ".bin"), *os.get_exec_path()]
+    folders = [str(TOOLS / "conda" / "bin"), str(TOOLS / "node_modules" / ".bin"), *os.get_exec_path()]
     found = shutil.which(name, path=os.pathsep.join(folders))
     return Path(found) if found else _missing(name)
 
