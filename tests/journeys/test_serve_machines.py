@@ -1,4 +1,4 @@
-"""Several servers on real Postgres. Each has its own home and host name, so each knows the others only by their leases."""
+"""Several servers on real Postgres. Each has its own home and host name, and so knows the others only by leases."""
 
 import copy
 import signal

@@ -57,6 +57,9 @@ class Jobs:
 
     async def send(self, run_id: str, *, is_ours: bool) -> None:
         def enqueue(queue: str) -> None:
+            # The others delete the queue of a server that sleeps for long.
+            if is_ours and not DBOS.retrieve_queue(queue):
+                DBOS.register_queue(queue)
             DBOS.enqueue_workflow(queue, self._job, run_id)
             DBOS.wake_queue(queue)
 

@@ -1,6 +1,7 @@
 """A server's part in moving runs: it hands out those that are due, and takes a turn at those it is handed."""
 
 import asyncio
+import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from undraft.engine.jobs import Jobs
 from undraft.engine.slots import Slot, Slots
 from undraft.rules.report import reason
 from undraft.rules.review.text import one_line
+from undraft.rules.run import Run
 from undraft.store import agenda
 from undraft.store.journal import Journal
 from undraft.store.leases import RENEW_SECONDS, Lease, LeaseLostError, is_held
@@ -26,8 +28,8 @@ from undraft.store.workers import Presence
 _SWEEP_SECONDS = 0.5
 _REST_AFTER_FAULT = 15
 _LONGEST_DEAFNESS = 120
-_LONGEST_SLEEP = 600
-"""Another run may find that an outage ended early."""
+_LONGEST_PAUSE = 600
+_SECOND_LOOK = 20
 
 
 @dataclass
@@ -158,7 +160,7 @@ class Worker:
             context.is_watched, context.until_news, context.seat = True, turn.until_news, slot.seat
             wake_at, run = await advance(context, slot, has_news=row.cues > 0), journal.run
             seeks_slot = wake_at == ONCE_A_SLOT_IS_FREE
-            wake_at = min(wake_at, context.now() + _LONGEST_SLEEP) if wake_at and not seeks_slot else None
+            wake_at = None if seeks_slot or not wake_at else min(wake_at, context.now() + _longest_wait(row, run))
             agenda.hand_back(lease, length=len(run.events), cues=row.cues, wake_at=wake_at, seeks_slot=seeks_slot)
         except LeaseLostError:
             log.warning("Run %s went to another server while this one was away.", row.id)
@@ -172,3 +174,11 @@ class Worker:
         else:
             if run.state != row.state and not seeks_slot:
                 log.info("%s %s: %s: %s", run.id, run.ticket.name, run.state.replace("_", " "), one_line(reason(run)))
+
+
+def _longest_wait(before: RunRow, run: Run) -> float:
+    if run.pause:
+        # Someone may end the pause early, as by resuming another run.
+        return _LONGEST_PAUSE
+    # GitHub's parts lag each other, so what a cue announced may not have shown yet.
+    return _SECOND_LOOK if before.cues and len(run.events) == before.length else math.inf

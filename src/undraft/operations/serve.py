@@ -20,6 +20,7 @@ from undraft.rules.settings import ServeSettings
 
 _PATIENCE_SECONDS = 120
 _TIDY_SECONDS = 300
+_CHECKS_AT_ONCE = 4
 _QUEUE_SECONDS = 3
 """For each repository, so that all queues together take 20 free requests a minute."""
 
@@ -38,11 +39,17 @@ class Server:
         """Raises, with the remedy, unless every repository can be served. Nothing is started yet."""
         settings = user_settings(connections.store.home).serve
         served = await served_places(settings, folder)
-        server, payers = cls(connections, settings, served), set[str]()
-        for place in (one.place for one in served if one.place.forge == "github"):
-            intake = Intake(connections, await connections.client(place), place, settings.label, server.worker)
-            server._intakes[place.repository] = intake
-            payers |= {payer.description for payer in (await check_place(place, connections)).payers.values()}
+        server, payers, few = cls(connections, settings, served), set[str](), asyncio.Semaphore(_CHECKS_AT_ONCE)
+
+        async def admit(place: Place) -> None:
+            async with few:
+                intake = Intake(connections, await connections.client(place), place, settings.label, server.worker)
+                server._intakes[place.repository] = intake
+                payers.update(payer.description for payer in (await check_place(place, connections)).payers.values())
+
+        admitting = (admit(one.place) for one in served if one.place.forge == "github")
+        if faults := [fault for fault in await asyncio.gather(*admitting, return_exceptions=True) if fault]:
+            raise faults[0]
         for place in (one.place for one in served):
             source = (
                 f"issues labelled {settings.label}" if place.forge == "github" else "`undraft run --local --detach`"

@@ -1,0 +1,134 @@
+"""Leases, cues and slots, at moments that a journey cannot choose."""
+
+import asyncio
+from contextlib import aclosing
+
+import pytest
+import sqlalchemy as sa
+
+from tests.rig.github import GitHub
+from undraft.engine.slots import Slots
+from undraft.forges.fence import fence
+from undraft.forges.github.client import Client
+from undraft.rules import events as e
+from undraft.rules.calls import Payer
+from undraft.rules.settings import Settings
+from undraft.rules.tickets import Place, Ticket
+from undraft.store import agenda
+from undraft.store.clock import SystemClock
+from undraft.store.home import Home
+from undraft.store.journal import Journal
+from undraft.store.labellings import Labelling
+from undraft.store.leases import LEASE_SECONDS, Lease, LeaseLostError
+from undraft.store.store import Store
+from undraft.store.tables import runs
+
+
+class SetClock(SystemClock):
+    time = 1e9
+
+    def now(self):
+        return self.time
+
+
+def started(run_id="a1"):
+    place, payer = Place(forge="local", repository="/shop"), Payer(description="", billed=None, logged_in=True)
+    ticket = Ticket.from_message("Add it up")
+    return e.RunStarted(
+        id=run_id, place=place, ticket=ticket, base="main", branch="b", settings=Settings(), payer=payer
+    )
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store.open(Home(tmp_path / "config.toml", tmp_path), SetClock())
+
+
+@pytest.fixture
+def journal(store):
+    journal = Journal.start(store, started())
+    journal.lease = Lease.take(store, "a1")
+    return journal
+
+
+def is_due(store):
+    return bool(agenda.due_runs(store, ["/shop"]))
+
+
+def test_a_holder_that_slept_through_its_lease_writes_neither_to_the_journal_nor_to_the_forge(store, journal):
+    async def comment(github, issue):
+        async def token(_):
+            return github.token.value
+
+        async with aclosing(Client(github.host, token, env=github.env())) as client:
+            with fence(journal.lease.keep):
+                await client.write("POST", f"/repos/acme/shop/issues/{issue.number}/comments", {"body": "Hello"})
+
+    with GitHub(checked=False) as github:
+        issue = github.create_repo().open_issue("Totals")
+        asyncio.run(comment(github, issue))
+        store.clock.time += LEASE_SECONDS + 1
+        store.write(sa.update(runs).values(holder="elsewhere 1 1 x"))
+        with pytest.raises(LeaseLostError):
+            asyncio.run(comment(github, issue))
+        with pytest.raises(LeaseLostError):
+            journal.append(e.WorkLost())
+        assert len(issue.comments) == 1
+
+
+@pytest.mark.parametrize("seeks_slot", [False, True])
+@pytest.mark.parametrize("news", ["none", "cue", "word"])
+def test_what_arrives_during_a_turn_keeps_the_run_due(store, journal, news, seeks_slot):
+    agenda.cue(store)
+    if news == "cue":
+        agenda.cue(store)
+    if news == "word":
+        Journal(store, "a1").append(e.Stopping(ending="cancelled", reason="enough"))
+
+    agenda.hand_back(journal.lease, length=1, cues=1, wake_at=None, seeks_slot=seeks_slot)
+
+    assert is_due(store) == (news != "none")
+    assert bool(agenda.slot_seekers(store, ["/shop"])) == (seeks_slot and news != "word")
+
+
+def test_a_fingerprint_that_two_watchers_report_cues_once(store, journal):
+    for mark in ("one", "one", "two"):
+        agenda.cue_changed(store, {"a1": mark})
+
+    assert store.runs()[0].cues == 2
+
+
+def test_a_labelling_starts_no_second_run_after_the_first_is_over(store):
+    labelling = Labelling("/shop", 1, 100)
+    Journal.start_once(store, started(), labelling.insert).append(
+        e.Stopping(ending="cancelled", reason=""), e.Stopped()
+    )
+
+    assert Journal.start_once(store, started("a2"), labelling.insert) is None
+    assert Journal.start_once(store, started("a2"), Labelling("/shop", 1, 101).insert)
+
+
+@pytest.mark.parametrize("was_committed", [False, True])
+def test_an_append_whose_commit_goes_unanswered_is_journaled_once(store, journal, was_committed):
+    def cut_off(connection):
+        connection.connection.commit() if was_committed else connection.connection.rollback()
+        raise sa.exc.OperationalError("COMMIT", None, OSError("the connection was closed"))
+
+    store.patience.seconds, run = 10, journal.run
+    sa.event.listen(store.engine, "commit", lambda connection: faults and faults.pop()(connection))
+    faults = [cut_off]
+
+    journal.append(e.WorkLost())
+
+    assert not faults and len(run.events) == len(Journal(store, "a1").run.events) == 2
+
+
+def test_a_repository_at_its_own_limit_leaves_the_slots_to_others():
+    slots = Slots(3, {"busy": 1, "other": 3}, lambda: None)
+    granted = []
+    while name := slots.next_in_turn(["busy", "other"]):
+        granted.append(slots.take(name))
+
+    assert [slot.repository for slot in granted] == ["busy", "other", "other"]
+    granted[1].give_back()
+    assert (slots.next_in_turn(["busy"]), slots.next_in_turn(["busy", "other"])) == (None, "other")
