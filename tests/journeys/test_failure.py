@@ -158,7 +158,8 @@ def test_settings_that_the_agent_writes_are_not_obeyed(local, agent):
 
 def test_a_confined_run_cannot_reach_the_store_or_the_checkout(local, agent):
     def pry(call):
-        call.shell = f"ls '{local.home}' > seen.txt; echo x > '{local.checkout}/app.py'; echo fixed > app.py; git commit -qam Own"
+        call.shell = f"ls '{local.home}' > seen.txt; echo x > '{local.checkout}/app.py'"
+        call.shell += "; echo fixed > app.py; git commit -qam Own"
         return DONE
 
     program("bwrap")

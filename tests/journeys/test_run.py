@@ -168,15 +168,15 @@ def test_after_a_merge_the_ticket_gets_a_new_numbered_branch(world, agent):
 
 
 def test_set_up_and_copied_files_come_before_the_agent_and_are_not_pushed(local, agent):
-    local.push({".gitignore": ".env\nbuilt\n"}, "main")
+    local.push({".gitignore": ".env\n"}, "main")
     (local.checkout / ".env").write_text("MODE=test\n")
-    local.configure(build={"copy": [".env"], "setup": ["cat .env > built"]})
+    local.configure(build={"copy": [".env"], "setup": ["cat .env > built", "mkdir env && touch env/pyvenv.cfg"]})
     venv = local.folder / "venv"
     local.env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{local.env['PATH']}"}
     agent.implement = [lambda call: writes({"app.py": f"fixed {(call.folder / 'built').read_text()}"})(call)]
 
     assert local.run().returncode == 0
-    assert local.read("app.py") == "fixed MODE=test" and ".env" not in local.files()
+    assert local.read("app.py") == "fixed MODE=test" and local.files() == [".gitignore", "README.md", "app.py"]
     assert str(venv) not in agent.calls[0].env["PATH"]
 
 

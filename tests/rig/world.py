@@ -71,7 +71,7 @@ class World:
         output = self.folder / f"output-{len(self.spawned)}"
         with output.with_suffix(".out").open("w") as stdout, output.with_suffix(".err").open("w") as stderr:
             streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
-            command = [*self.wrapper, UNDRAFT, *args]
+            command = [*self.wrapper, *program, *args]
             process = subprocess.Popen(command, cwd=cwd or self.checkout, env=self.env, **streams)
         process.said = output.with_suffix(".err").read_text
         process.printed = output.with_suffix(".out").read_text

@@ -19,7 +19,7 @@ from undraft.workspace.checkout import Checkout
 from undraft.workspace.git import git
 from undraft.workspace.process import probe
 
-_OLDEST_GIT = (2, 34)
+_OLDEST_GIT = (2, 38)
 
 
 @dataclass

@@ -51,6 +51,12 @@ def ignore_rule(path: str) -> str:
     return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")
 
 
+def installed(made: Sequence[str]) -> list[str]:
+    """The files that set-up made. A virtualenv stands for all that is in it, now or later."""
+    virtualenvs = tuple(path.removesuffix("pyvenv.cfg") for path in made if path.endswith("/pyvenv.cfg"))
+    return [*virtualenvs, *(path for path in made if not path.startswith(virtualenvs))]
+
+
 def litter_rules(tree: Path) -> list[str]:
     """Some repositories do commit their `node_modules`."""
     return [rule for rule in _LITTER if not (tree / rule).exists()]

@@ -29,5 +29,7 @@ async def set_up(
         code = await run_shell(command, confinement, log=log, timeout=settings.agent.timeout, scrubber=scrubber)
         if code != 0:
             return f"`{command}` {'timed out' if code is None else f'exited {code}'}"
+    if settings.build.setup:
+        await workspace.ignore_untracked()
     done.touch()
     return None

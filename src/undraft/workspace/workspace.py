@@ -12,7 +12,7 @@ from undraft.rules.identity import UNDRAFT, Identity
 from undraft.rules.secrets import Scrubber, Withheld
 from undraft.workspace import copies, files, gather, lfs, submodules
 from undraft.workspace.clone import Clone
-from undraft.workspace.git import locked
+from undraft.workspace.git import locked, split_paths
 from undraft.workspace.mirror import Mirror, changed_paths
 from undraft.workspace.position import Position
 from undraft.workspace.push import BranchMovedError, send
@@ -79,6 +79,12 @@ class Workspace:
             self._ignore(map(copies.ignore_rule, paths))
             for path in paths:
                 files.write(self.tree, path, checkout_root / path, drafts=self._shadow.path)
+
+    async def ignore_untracked(self) -> None:
+        """What set-up made, such as a virtualenv, is no part of the change, even where the repository ignores none."""
+        async with self._open():
+            made = split_paths(await self._shadow.git_bytes("ls-files", "-z", "--others", "--exclude-standard"))
+            self._ignore(map(copies.ignore_rule, copies.installed(made)))
 
     def copied_secrets(self) -> list[str]:
         return State.load(self.root).secrets if self.exists else []
