@@ -215,7 +215,7 @@ def test_codex_gets_the_outcome_in_one_tool_result(ci, github, env, open_pull, t
         whole = env | model.environment(tmp_path / "home")
         with (tmp_path / "home/.codex/config.toml").open("a") as config:
             config.write(f'[mcp_servers.undraft]\ncommand = "{UNDRAFT}"\nargs = ["mcp"]\nstartup_timeout_sec = 60\n')
-            config.write(f"tool_timeout_sec = 3700\nenv_vars = {json.dumps(list(github.env()))}\n")
+            config.write(f"required = true\ntool_timeout_sec = 3700\nenv_vars = {json.dumps(list(github.env()))}\n")
         codex = [program("codex"), "exec", "--skip-git-repo-check", "-"]
         subprocess.run(codex, input=b"Wait for CI", env=whole, cwd=tmp_path, check=True, timeout=90)
 

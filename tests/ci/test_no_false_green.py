@@ -78,3 +78,6 @@ async def test_green_means_that_everything_has_ended_well(seed, github, repo, ci
     assert (outcome.status == "green") == (flaw is None), outcome
     assert outcome.status != "no_ci"
     assert flaw or story.now() >= max((suite.ends for suite in real), default=math.inf)
+    for job in outcome.failed:
+        ran = [run for suite in ci.suites for run in suite.all_runs if job.url.endswith(f"/{run.id}")]
+        assert all(FAIL in job.excerpt for run in ran if run.result == FAIL), outcome

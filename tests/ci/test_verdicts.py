@@ -210,3 +210,13 @@ async def test_a_fine_grained_token_reads_runs_and_says_what_it_cannot_see(githu
     assert outcome.status == status
     assert "cannot read checks" in outcome.notes[0]
     assert sum(request.path.endswith("/check-suites") for request in github.requests) == 1
+
+
+async def test_a_job_that_fails_between_two_requests_of_one_look_still_has_its_log(github, ci, open_pull, story, wait):
+    ci.workflow(test=Job(FAIL, takes=5))
+    open_pull()
+    story.drift = lambda: (
+        5 * any(request.path.endswith(("/actions/runs", "/check-runs")) for request in github.requests)
+    )
+    (job,) = (await wait(pr=1)).failed
+    assert FAIL in job.excerpt

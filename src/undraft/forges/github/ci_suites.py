@@ -112,8 +112,8 @@ class SuiteReader:
     async def _run(self, run: Json, suite: Json | None, checks: list[Check]) -> Suite:
         state = _run_state(run)
         if state != "needs_approval" and (suite is None or (_state(suite) == "running") != (state == "running")):
-            return await self._as_suite(run, "running", checks)
-        if suite and state in ("passed", "skipped") and _state(suite) == "failed":
+            state = "running"
+        elif suite and state in ("passed", "skipped") and _state(suite) == "failed":
             state = "failed"
         if state in ("failed", "cancelled") or any(check.is_bad for check in checks):
             # Only its jobs say why a check failed, and can be run again. Other checks were posted by a step.
