@@ -32,7 +32,7 @@ def compose(path: str, text: str) -> yaml.Node | None:
         documents = [node for node in yaml.compose_all(text, yaml.CSafeLoader) if not is_null(node)]
     except yaml.MarkedYAMLError as error:
         # A key with no colon, or a quote left open, is noticed only lines after its cause.
-        is_earlier = (error.context or "").startswith("while scanning")
+        is_earlier = error.context in ("while scanning a simple key", "while scanning a quoted scalar")
         mark = error.context_mark if is_earlier else error.problem_mark
         raise InputError(
             f"{path}, line {mark.line + 1 if mark else 1}: not valid YAML ({error.problem}). "
