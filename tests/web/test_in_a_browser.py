@@ -131,5 +131,5 @@ def test_forms_work_without_scripts(site, browser):
         page.goto(site.link)
         page.get_by_text("Cancel run", exact=True).click()
         page.get_by_role("button", name="Yes, cancel run").click()
-        expect(page.locator("#standing")).to_contain_text("Cancelled by the operator")
+        expect(page.locator("#journal")).to_contain_text("cancelled by the operator")
     assert scene.run.is_ending

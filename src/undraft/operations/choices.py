@@ -7,6 +7,7 @@ from undraft.engine.connections import Connections
 from undraft.operations import answer
 from undraft.rules.commands import carry_out
 from undraft.rules.errors import InputError
+from undraft.rules.events import Gate
 from undraft.rules.remarks import Remark
 from undraft.rules.run import Run
 from undraft.store.journal import Journal
@@ -25,12 +26,12 @@ class Choice:
 _CHANGES = Choice("reply", "Ask for changes")
 _GUIDANCE = Choice("reply", "Give instructions")
 _CANCEL = Choice("cancel", "Cancel run", "This stops the run for good. Its work is kept.")
-_AT_GATE = {
+_AT_GATE: dict[Gate, list[Choice]] = {
     "plan": [Choice("approve", "Approve plan"), _CHANGES],
     "question": [Choice("reply", "Answer")],
     "ticket": [Choice("approve", "Accept the edit"), Choice("resume", "Keep the old text")],
-    "checkpoint": [Choice("resume", "Continue"), _CHANGES],
-    "blocked": [Choice("resolve", "Resolve")],
+    "checkpoint": [Choice("approve", "Approve and continue"), _CHANGES],
+    "blocked": [Choice("resolve", "Resolve"), Choice("resume", "Read the stories again")],
     "ci": [Choice("resume", "Read CI again"), _GUIDANCE],
     "review": [Choice("resume", "Review again"), _GUIDANCE],
     "revisions": [Choice("resume", "Allow more revisions"), _GUIDANCE],
@@ -50,8 +51,7 @@ def choices_for(run: Run) -> list[Choice]:
         return [*(_approval(run) if run.settings.build.merge != "never" else []), _CHANGES, _CANCEL]
     if run.state == "needs_you" and run.parked:
         gate = run.parked.gate
-        usual = _AT_GATE.get(gate, [Choice("resume", "Resume")])
-        return [*usual, *(_approval(run) if gate in _ABOUT_THE_HEAD else []), _CANCEL]
+        return [*_AT_GATE[gate], *(_approval(run) if gate in _ABOUT_THE_HEAD else []), _CANCEL]
     return [_GUIDANCE, _CANCEL]
 
 
@@ -81,6 +81,8 @@ def _approval(run: Run) -> list[Choice]:
         return []
     commit = run.head.commit[:7]
     outcome = "takes it out of draft" if run.settings.build.merge == "never" else f"merges it into {run.base}"
+    if run.unit.story and run.has_stories_left:
+        outcome = f"finishes story {run.unit.story.id}"
     if run.head.has_earned_ready:
         return [Choice("approve", f"Approve {commit}", f"Your approval of {commit} {outcome}.")]
     warning = f"{commit} has not passed both CI and the review. Your approval {outcome} all the same."

@@ -43,13 +43,13 @@ def add_up(costs: Iterable[Cost]) -> Cost:
 def read_spending(store: Store, days: int) -> Spending:
     """Today and the days before it."""
     now, found = store.clock.now(), {}
-    totals = sa.select(spend.c.repository, sa.func.sum(spend.c.usd), sa.func.count(), sa.func.count(spend.c.usd))
+    calls, priced = sa.func.count(), sa.func.count(spend.c.usd)
+    usd = sa.func.coalesce(sa.func.sum(spend.c.usd), 0)
+    totals = sa.select(spend.c.repository, usd.label("usd"), calls.label("calls"), (calls - priced).label("unknown"))
     for ahead in range(1 - days, 1):
         start, end = midnight(now, ahead), midnight(now, ahead + 1)
         rows = store.read(totals.where(spend.c.at >= start, spend.c.at < end).group_by(spend.c.repository))
-        found[date.fromtimestamp(start)] = {
-            repository: Cost(usd or 0, calls, calls - priced) for repository, usd, calls, priced in rows
-        }
+        found[date.fromtimestamp(start)] = {row.repository: Cost(row.usd, row.calls, row.unknown) for row in rows}
     return Spending(found)
 
 

@@ -55,7 +55,7 @@ def rounds_of(run: Run) -> list[Round]:
     """One for each commit that CI or the review has looked at, oldest first."""
     rounds: dict[str, Round] = {}
     for event in run.events:
-        if isinstance(event, e.CiRead):
+        if isinstance(event, e.CiRead | e.Checked):
             verdict = event.verdict
             one = rounds.setdefault(verdict.commit, Round(verdict.commit, event.at))
             one.verdicts = [*(old for old in one.verdicts if old.status != "running" and old != verdict), verdict]

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from functools import lru_cache
+from dataclasses import asdict
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from undraft.operations.log_tail import read_tail
 from undraft.operations.summaries import list_runs
 from undraft.operations.switch import is_switched_off
 from undraft.rules.decide import SWITCH
-from undraft.rules.report import blockers, reason, shown_at_gate
+from undraft.rules.report import blockers, list_stories, reason, shown_at_gate
 from undraft.rules.run import Run
 from undraft.rules.timeline import describe
 from undraft.store.journal import Journal
@@ -34,10 +34,11 @@ _LONGEST_SEARCH = 200
 _NO_LOG = "This log is on the machine that made the call, or was pruned."
 
 
-@dataclass(frozen=True)
 class Pages:
-    store: Store
-    base: str
+    def __init__(self, store: Store, base: str) -> None:
+        self.store, self.base = store, base
+        # Remembered, so that following a log reads no journal.
+        self._log_of = lru_cache(maxsize=64)(partial(_log_of, store))
 
     def board(self, request: Request) -> Response:
         def read() -> dict[str, Any]:
@@ -86,6 +87,7 @@ class Pages:
                 "spans": spans,
                 "lanes": draw_lanes(spans),
                 "rounds": rounds_of(run),
+                "stories": list_stories(run),
                 "calls": calls,
                 "cost": cost_so_far(calls),
                 "call": call,
@@ -109,7 +111,7 @@ class Pages:
 
     def log(self, request: Request) -> Response:
         """All of it as text, or with `after`, what is new."""
-        log = _log_of(self.store, request.path_params["run"], request.path_params["call"])
+        log = self._log_of(request.path_params["run"], request.path_params["call"])
         if not (tail := read_tail(log, _number(request, "after", 0))):
             raise HTTPException(404, _NO_LOG)
         if "after" in request.query_params:
@@ -141,9 +143,7 @@ def require_run(store: Store, run_id: str) -> tuple[int, bool]:
     return stamp
 
 
-@lru_cache(maxsize=64)
 def _log_of(store: Store, run_id: str, number: int) -> Path:
-    """Remembered, so that following a log reads no journal."""
     require_run(store, run_id)
     if not (call := Journal(store, run_id).run.calls.get(number)):
         raise HTTPException(404, "The run has made no such call.")
