@@ -17,6 +17,7 @@ from undraft.operations.serve_intake import Intake
 from undraft.operations.serve_places import Served, check_place, served_places
 from undraft.operations.switch import is_switched_off
 from undraft.rules.settings import ServeSettings
+from undraft.rules.tickets import Place
 
 _PATIENCE_SECONDS = 120
 _TIDY_SECONDS = 300
