@@ -6,7 +6,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from undraft.engine.chores import log
+from undraft.engine.chores import log, tell_fault
 from undraft.engine.connections import Connections, repository_of
 from undraft.engine.worker import Worker
 from undraft.forges.github.client import Client
@@ -87,14 +87,18 @@ class Intake:
     async def _answer(self, issue: Labelled) -> None:
         try:
             started = await self._propose(issue)
-        except OutageError:
+        except (OutageError, OSError, sa.exc.SQLAlchemyError):
             raise
         except UndraftError as refusal:
-            await self._refuse(issue, refusal)
-            return
+            return await self._refuse(issue, refusal)
+        except Exception as bug:
+            # One issue must not hold up those behind it. The next start tries it again.
+            self._settled.add(self._labelling(issue))
+            return tell_fault(f"take up {issue.url}", bug)
         if started and Journal.start_once(self._store, started, self._labelling(issue).insert):
             log.info("%s %s: queued: %s labelled it", started.id, started.ticket.name, issue.labeller.login)
             self._worker.wake()
+        return None
 
     async def _propose(self, labelled: Labelled) -> RunStarted | None:
         issue = await (await self._connections.forge(self._place)).issue(labelled.number)
