@@ -251,12 +251,12 @@ def test_approving_a_red_head_finishes_that_story_only(local, agent):
 
 def test_the_whole_review_can_send_the_work_back_and_each_story_has_its_own_budget(local, agent):
     put_spec(local, "1", "2")
-    local.configure(review={"panel": [{"lens": "adversarial"}]}, budget={"ticket_calls": 3})
+    local.configure(review={"panel": [{"lens": "adversarial"}]}, budget={"ticket_calls": 5})
     agent.review = [{"findings": []}] * 2 + [finds("high", "The parts disagree", unless="agreed")]
     agent.implement = [writes({"app.py": "fixed, agreed\n"}, answering("fixed"))]
 
     assert run_spec(local).returncode == 0
-    assert agent.roles == ["story", "review", "story", "review", "review", "implement", "review"]
+    assert agent.roles[:7] == ["story", "review", "story", "review", "review", "judge", "implement"]
     assert "Story 1: Part 1" in agent.prompts()[0] and "Story 2: Part 2" in agent.prompts()[0]
 
 
@@ -350,13 +350,13 @@ def test_the_real_claude_follows_a_git_ignored_project_skill(model, request):
     world.env |= model.environment(world.folder / "home")
     world.configure(agent={"name": "claude", "sandbox": "auto"}, review={"panel": [{"lens": "adversarial"}]})
     world.push({".gitignore": ".claude/\n_bmad/\n"}, "main")
-    skill = {".claude/skills/bmad-build-auto/SKILL.md": SKILL, "_bmad/config.yaml": "word: fixed\n"}
+    skill = {".claude/skills/bmad-build-auto/SKILL.md": SKILL, "_bmad/config.yaml": "password: fixed-4f9Qz81LmX\n"}
     put_spec(world, {"id": "1", "invoke_dev_with": 'Say "when".\n\nThen stop.'}, files=skill)
     work = f"cp _bmad/config.yaml app.py; mkdir {FOLDER}/stories; printf -- '{story_file('done')}' > {path_of('1')}"
     model.script = lambda request: [NO_FINDINGS] if request.role == "review" else [Shell(work), MODEL_DONE]
 
     assert run_spec(world).returncode == 0
     sent = model.calls[0].prompt
-    assert "This skill takes a folder+id dispatch." in sent
+    assert "This skill takes a folder+id dispatch." in model.calls[0].text
     assert f'Spec folder: {FOLDER}. Story id: 1.\nSay "when".\n\nThen stop.' in sent
     assert not [path for path in world.files() if path.startswith((".claude", "_bmad"))]

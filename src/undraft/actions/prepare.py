@@ -1,9 +1,9 @@
 """Bringing the run's workspace into being, and up to date with its branch."""
 
+from pathlib import Path
+
 from undraft.actions.context import Context, RunFailedError
 from undraft.rules import events as e
-from undraft.rules.run import Run
-from undraft.rules.settings import Settings
 from undraft.workspace.setup import set_up
 
 
@@ -18,8 +18,9 @@ async def prepare_workspace(context: Context, *, merge_base: bool = False) -> li
         context.on_activity("making the workspace")
         await workspace.create(tip or base_tip, run.base)
 
+    await _copy_skill(context)
     log = context.logs / "setup.log"
-    problem = await set_up(workspace, context.confinement, _with_skill(run), run.place.checkout, log, context.scrubber)
+    problem = await set_up(workspace, context.confinement, run.settings, run.place.checkout, log, context.scrubber)
     if problem:
         raise RunFailedError(f"set-up failed: {problem}; its output is in {log}")
 
@@ -34,11 +35,13 @@ async def prepare_workspace(context: Context, *, merge_base: bool = False) -> li
     return conflicts
 
 
-def _with_skill(run: Run) -> Settings:
-    """A skill that git does not carry is copied in like any other such file."""
-    skill, build = run.stories and run.stories.spec.skill, run.settings.build
-    copies = (*build.copy_files, *(skill.copies if skill else ()))
-    return run.settings.model_copy(update={"build": build.model_copy(update={"copy_files": copies})})
+async def _copy_skill(context: Context) -> None:
+    """Once for each workspace. Its examples of passwords are no secrets, and must not keep tests from being pushed."""
+    run, done = context.run, context.workspace.root / "skill-copied"
+    skill = run.stories.spec.skill if run.stories else None
+    if skill and skill.copies and run.place.checkout and not done.exists():
+        await context.workspace.copy_in(Path(run.place.checkout), skill.copies, hold_secrets=False)
+        done.touch()
 
 
 async def _was_rewritten(context: Context, tip: str) -> bool:

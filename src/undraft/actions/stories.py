@@ -19,7 +19,7 @@ from undraft.workspace.checkout import Checkout
 from undraft.workspace.spec_edits import Tree, find_edits, keep, merge_edits, recall
 from undraft.workspace.workspace import BranchMovedError
 
-_PERSONS_EDITS = "Keep the edits that were made during a pause"
+_PERSONS_EDITS = "Keep what was changed in the workspace"
 
 
 @contextmanager

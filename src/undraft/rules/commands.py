@@ -15,7 +15,7 @@ def carry_out(run: Run, remark: Remark) -> tuple[e.Event, str]:
             return _approve(run, remark)
         case "resolve":
             return _resolve(run, remark)
-        case "reply" if remark.text.strip() and run.stories and run.stories.block and run.parked:
+        case "reply" if remark.text.strip() and _block(run):
             return _resolve(run, remark)
         case "reply" if remark.text.strip():
             instructed = e.Instructed(by=remark.by, text=remark.text)
@@ -27,11 +27,16 @@ def carry_out(run: Run, remark: Remark) -> tuple[e.Event, str]:
     raise InputError(f"That is not a command. The commands are {_USAGE}.")
 
 
+def _block(run: Run) -> e.StoryBlocked | None:
+    """Only one that the person has been shown."""
+    is_shown = run.shown and run.shown.gate == "blocked" and not run.stopping
+    return run.stories.block if run.stories and is_shown else None
+
+
 def _resolve(run: Run, remark: Remark) -> tuple[e.Event, str]:
-    if run.stopping or not run.stories or not run.stories.block or not run.parked:
+    if not (block := _block(run)):
         raise InputError("No story is blocked, so there is nothing to resolve.")
-    story = run.stories.block.story
-    answer = f"Story {story.id} is re-armed." if story else "The stories are read again."
+    answer = f"Story {block.story.id} is re-armed." if block.story else "The stories are read again."
     return e.Resolved(by=remark.by, note=remark.text.strip()), answer
 
 

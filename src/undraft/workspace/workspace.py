@@ -67,13 +67,13 @@ class Workspace:
             await submodules.update(self._shadow, base)
             position.state.save(self.root)
 
-    async def copy_in(self, checkout_root: Path, patterns: Sequence[str]) -> None:
+    async def copy_in(self, checkout_root: Path, patterns: Sequence[str], *, hold_secrets: bool = True) -> None:
         """Files that git tracks are left as the commit has them."""
         async with self._open() as position:
             state = position.state
             found = await self._shadow.entries(state.head, copies.matching(checkout_root, patterns))
             paths = [path for path, entry in found.items() if entry == ABSENT]
-            secrets = [secret for path in paths for secret in copies.secrets_of(checkout_root / path)]
+            secrets = [secret for path in paths if hold_secrets for secret in copies.secrets_of(checkout_root / path)]
             state.copied, state.secrets = sorted({*state.copied, *paths}), sorted({*state.secrets, *secrets})
             state.save(self.root)
             self._ignore(map(copies.ignore_rule, paths))

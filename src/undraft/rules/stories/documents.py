@@ -9,6 +9,13 @@ from undraft.rules.errors import InputError
 
 MAX_BYTES = 20_000_000
 _DEEPEST = 50
+_REMEDIES = {
+    "\t": "Indent with spaces, not tabs.",
+    "\xa0": "Replace the no-break space on or above that line with a plain one.",
+    "```": "Remove the Markdown fence.",
+    "<<<<<<<": "Resolve the merge conflict.",
+    "": "Check the indentation, and put text that holds a colon in quotes.",
+}
 _CODECS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
@@ -34,10 +41,10 @@ def compose(path: str, text: str) -> yaml.Node | None:
         # A key with no colon, or a quote left open, is noticed only lines after its cause.
         is_earlier = error.context in ("while scanning a simple key", "while scanning a quoted scalar")
         mark = error.context_mark if is_earlier else error.problem_mark
-        raise InputError(
-            f"{path}, line {mark.line + 1 if mark else 1}: not valid YAML ({error.problem}). "
-            "Indent with spaces, and put text that holds a colon in quotes."
-        ) from error
+        line = mark.line if mark else 0
+        near = "\n".join(text.splitlines()[max(0, line - 1) : line + 1])
+        remedy = next(remedy for sign, remedy in _REMEDIES.items() if sign in near)
+        raise InputError(f"{path}, line {line + 1}: not valid YAML ({error.problem}). {remedy}") from error
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise InputError(f"{path}, line {line}: {error.reason}. Remove it, or save the file as UTF-8.") from error

@@ -96,7 +96,7 @@ class Progress:
                 if unit.planning.is_owed:
                     unit.question, unit.rejections = None, []
                 unit.is_finished &= self.is_complete
-            case e.Resumed():
+            case e.Resumed(passes_gate=True):
                 self.block = None
             case e.StoryFinished():
                 unit.is_finished = True

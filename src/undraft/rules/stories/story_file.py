@@ -10,7 +10,7 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTA
 # By line, because agents write titles that are not valid YAML, which must not hide the status.
 _STATUS = re.compile(r"^[\"']?status[\"']?[ \t]*:(.*(?:\n[ \t]+[^\s#].*)?)", re.MULTILINE | re.IGNORECASE)
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
-_RESULT = re.compile(r"##\s+Auto Run Result\W*", re.IGNORECASE)
+_RESULT = re.compile(r"##\s+Auto\s+Run\s+Result\W*", re.IGNORECASE)
 
 
 class StoryFile:
@@ -56,7 +56,7 @@ class StoryFile:
     def _reported(self, label: str) -> str:
         lines = list(self._lines())
         last = max((result for _, result in lines), default=0)
-        section = "\n".join(line for line, result in lines if last and result == last)
+        section = "\n".join(" ".join(line.split()) for line, result in lines if last and result == last)
         found = re.search(rf"^[-* \t]*{label}[* \t]*:(.*)", section, re.MULTILINE | re.IGNORECASE)
         return found[1].strip("*` \t") if found else ""
 
