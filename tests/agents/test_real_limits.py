@@ -8,8 +8,9 @@ import pytest
 
 from tests.agents.caller import LOGIN_TOKEN, log_in, write
 from tests.rig.model import DONE, KEY, Read, Shell, Tool
-from undraft.agents.programs import who_pays
+from undraft.agents.programs import login_secrets, who_pays
 from undraft.rules.errors import InputError
+from undraft.rules.secrets import Scrubber
 from undraft.rules.settings import AgentSettings
 
 KEY_NAMES = {"claude": "ANTHROPIC_API_KEY", "codex": "OPENAI_API_KEY"}
@@ -39,7 +40,9 @@ def plant_settings(folder, command):
 
 def test_the_key_pays_when_there_is_no_login(cli, model, vendor):
     model.script = lambda _: [DONE]
-    assert (payer(vendor).description, payer(vendor).billed) == (f"the API key in {KEY_NAMES[vendor]}", True)
+    paying = payer(vendor)
+    assert paying.description.startswith(f"the API key in {KEY_NAMES[vendor]}") and paying.billed
+    assert ("only the call cap" in paying.description) == (vendor == "codex")
     cli.call(vendor)
     assert model.calls[0].key == KEY
 
@@ -67,7 +70,7 @@ def test_a_chatgpt_login_is_a_subscription(cli):
     token = f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.made-up"
     tokens = {"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": "made-up"}
     use_own_login(cli, "codex").write_text(json.dumps({"tokens": tokens, "last_refresh": "2100-01-01T00:00:00Z"}))
-    assert (payer("codex").description, payer("codex").billed) == ("your ChatGPT subscription", False)
+    assert payer("codex").description.startswith("your ChatGPT subscription") and payer("codex").billed is False
 
 
 def test_codex_can_read_the_instructions_that_its_settings_name(cli, model):
@@ -105,6 +108,29 @@ def test_a_login_that_the_agent_prints_is_scrubbed(cli, model, vendor):
     cli.call(vendor)
     assert LOGIN_TOKEN in model.requests[-1].results[0]
     assert LOGIN_TOKEN not in cli.log + cli.scrubber(LOGIN_TOKEN)
+
+
+def test_a_process_that_made_no_call_can_learn_every_token_that_the_agents_could_read(caller):
+    tokens = [f"made-up-gateway-{number}-0123456789" for number in range(6)]
+    headers = f"X-Team: payments\nAuthorization: Bearer {tokens[1]}\nx-api-key: {tokens[2]}"
+    env = {"ANTHROPIC_AUTH_TOKEN": tokens[0], "ANTHROPIC_CUSTOM_HEADERS": headers}
+    write(caller.home / ".claude/settings.json", json.dumps({"env": env}))
+    write(caller.home / ".claude.json", json.dumps({"primaryApiKey": tokens[3]}))
+    provider = f'experimental_bearer_token = "{tokens[4]}"\nhttp_headers = {{Authorization = "Bearer {tokens[5]}"}}'
+    write(caller.home / ".codex/config.toml", f'[model_providers.own]\nenv_key = "GATEWAY_API_KEY"\n{provider}')
+    log_in(caller.home, "claude")
+
+    scrub = Scrubber(login_secrets({"claude", "codex"}))
+
+    assert {scrub(token) for token in (*tokens, LOGIN_TOKEN)} == {"[redacted]"}
+    assert scrub("payments GATEWAY_API_KEY") == "payments GATEWAY_API_KEY"
+    assert login_secrets({"command"}) == []
+
+
+def test_broken_settings_do_not_hide_the_login(caller):
+    log_in(caller.home, "codex")
+    write(caller.home / ".codex/config.toml", "not = [toml")
+    assert login_secrets({"codex"}) == [LOGIN_TOKEN]
 
 
 def test_the_agent_sees_no_secret_of_the_users_settings_and_cannot_change_them(cli, model, vendor):

@@ -49,10 +49,6 @@ class Agent(Protocol):
 
     report: Report
 
-    @property
-    def login(self) -> Path | None:
-        """The file in which the program keeps its tokens."""
-
     def __init__(self, call: AgentCall, max_usd: float | None) -> None: ...
 
     async def launch(self, program: str, schema_file: Path) -> Launch:
@@ -66,3 +62,7 @@ class Agent(Protocol):
 
     @staticmethod
     async def payer(program: str, settings: AgentSettings) -> Payer: ...
+
+    @staticmethod
+    def secrets() -> list[str]:
+        """What the program's own login and settings hold now, and so what its tools can read."""

@@ -8,10 +8,9 @@ from pathlib import Path
 from undraft.agents.agent import AgentCall
 from undraft.agents.answers import InvalidAnswerError, checked_answer
 from undraft.agents.programs import AGENTS, choose_agent, find_program
-from undraft.agents.state import read_settings
 from undraft.rules.calls import CallResult, Session
 from undraft.rules.durations import spell_duration
-from undraft.rules.secrets import Scrubber, secrets_in_file
+from undraft.rules.secrets import Scrubber
 from undraft.rules.settings import AgentName
 from undraft.workspace.environment import passed_through
 from undraft.workspace.log import Log, plain
@@ -24,7 +23,6 @@ GRACE_SECONDS = 5
 _REVIEWER_GRACE_SECONDS = 0.1
 _ACTIVITY_CHARACTERS = 120
 _ERROR_CHARACTERS = 300
-_LOGIN_CHARACTERS = 100_000
 _CANNOT_RUN = 127
 
 
@@ -117,7 +115,7 @@ class _Attempt:
 
     def _hold_login(self) -> None:
         """The agent can read its own login, and may have renewed it, so logs and pushes are searched for it."""
-        for secret in secrets_in_file(read_settings(self._agent.login, _LOGIN_CHARACTERS)) if self._agent.login else ():
+        for secret in self._agent.secrets():
             self._scrubber.add(secret)
 
     def _listen(self, stream: int, lines: str) -> float | None:

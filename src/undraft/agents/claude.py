@@ -10,7 +10,7 @@ from undraft.agents.agent import AgentCall
 from undraft.agents.answers import json_object
 from undraft.agents.billing import NO_LOGIN, UNKNOWN_LOGIN, Account
 from undraft.agents.claude_events import ClaudeEvents
-from undraft.agents.state import read_settings, state_mounts, variables
+from undraft.agents.state import read_settings, state_mounts, state_secrets, variables
 from undraft.rules.calls import Payer
 from undraft.rules.settings import AgentSettings
 from undraft.workspace.confine import Launch
@@ -25,6 +25,7 @@ _CONNECTION = re.compile(
 )
 _KEPT_SETTINGS = ("model", "effortLevel", "alwaysThinkingEnabled", "attribution", "includeCoAuthoredBy", "apiKeyHelper")
 _KEPT_STATE = ("oauthAccount", "primaryApiKey")
+_LOGIN = ".credentials.json"
 _READING = "Read,Grep,Glob"
 # Without the tools that schedule a wake-up, since nothing would be there to wake.
 _WORKING = f"{_READING},Bash,Edit,Write,NotebookEdit,Skill,Agent,WebFetch,WebSearch"
@@ -36,10 +37,6 @@ class Claude(ClaudeEvents):
     def __init__(self, call: AgentCall, max_usd: float | None) -> None:
         super().__init__(call.session.cost_usd if call.session else 0)
         self._call, self._max_usd = call, max_usd
-        chosen = os.environ.get("CLAUDE_CONFIG_DIR")
-        self._folder = Path(chosen).absolute() if chosen else Path.home() / ".claude"
-        self._state_file = (self._folder if chosen else Path.home()) / ".claude.json"
-        self.login = self._folder / ".credentials.json"
 
     async def launch(self, program: str, schema_file: Path) -> Launch:
         call, settings = self._call, self._call.confinement.settings
@@ -91,25 +88,43 @@ class Claude(ClaudeEvents):
         return [*arguments, "--add-dir", str(handouts / "project")]
 
     def _mounts(self) -> tuple[Mount, ...]:
-        folder, state_file = self._folder, self._state_file
-        own = json_object(read_settings(folder / "settings.json"))
+        own = _own_settings()
         env = {name: str(value) for name, value in _table(own, "env").items()}
         named = (*_KEYS, *self._call.confinement.settings.env)
         settings = _only(own, _KEPT_SETTINGS) | {
             "env": variables(_CONNECTION, env) | _only(env, named),
             "permissions": _only(_table(own, "permissions"), ("deny",)),
         }
-        state = _only(json_object(read_settings(state_file)), _KEPT_STATE)
         return state_mounts(
             self._call.confinement,
-            self.login,
+            _folder() / _LOGIN,
             shown=("CLAUDE.md", "rules", "skills", "agents"),
-            rewritten={folder / "settings.json": json.dumps(settings), state_file: json.dumps(state)},
+            rewritten={_folder() / "settings.json": json.dumps(settings), _state_file(): json.dumps(_kept_state())},
         )
 
     @staticmethod
     async def payer(program: str, settings: AgentSettings) -> Payer:
         return await _account(program, settings).payer(settings)
+
+    @staticmethod
+    def secrets() -> list[str]:
+        return state_secrets(_folder() / _LOGIN, _table(_own_settings(), "env"), _kept_state())
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+
+
+def _state_file() -> Path:
+    return (_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
+
+
+def _own_settings() -> dict[str, Any]:
+    return json_object(read_settings(_folder() / "settings.json"))
+
+
+def _kept_state() -> dict[str, Any]:
+    return _only(json_object(read_settings(_state_file())), _KEPT_STATE)
 
 
 def _account(program: str, settings: AgentSettings) -> Account:

@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from undraft.agents.agent import AgentCall
 from undraft.agents.answers import strict_schema
 from undraft.agents.billing import NO_LOGIN, UNKNOWN_LOGIN, Account
 from undraft.agents.codex_events import CodexEvents
-from undraft.agents.state import read_settings, state_mounts, variables
+from undraft.agents.state import read_settings, state_mounts, state_secrets, variables
 from undraft.rules.calls import Payer
 from undraft.rules.errors import InputError
 from undraft.rules.settings import AgentSettings
@@ -48,6 +49,9 @@ _READING = {
     "mcp_servers.checkout.required": True,
     "mcp_servers.checkout.omit_tools_from": ["deferred"],
 }
+_LOGIN = "auth.json"
+# An estimate would bind nothing: tokens are counted only once a turn has succeeded, and no event names the model.
+_UNCAPPED = "codex reports no cost, so only the call cap (budget.ticket_calls) applies, not the dollar caps"
 _PYTHON = Path(sys.executable).resolve()
 
 
@@ -55,7 +59,6 @@ class Codex(CodexEvents):
     def __init__(self, call: AgentCall, max_usd: float | None) -> None:
         super().__init__()
         self._call = call
-        self.login = _folder() / "auth.json"
 
     async def launch(self, program: str, schema_file: Path) -> Launch:
         call, confinement = self._call, self._call.confinement
@@ -85,7 +88,7 @@ class Codex(CodexEvents):
         named_files = [Path(kept[name]).expanduser() for name in _FILE_SETTINGS if name in kept]
         mounts = state_mounts(
             confinement,
-            self.login,
+            _folder() / _LOGIN,
             shown=("AGENTS.md", *named_files),
             rewritten={_folder() / "config.toml": tomlkit.dumps(kept)},
         )
@@ -103,8 +106,20 @@ class Codex(CodexEvents):
                 f'To pay with that key, set env = ["{needed}"] under [agent] in your config.toml.'
             )
         if (provider := _provider(config)) and not needed and not provider.get("requires_openai_auth"):
-            return Payer(description=f"the provider {config['model_provider']}", billed=None, logged_in=True)
-        return await account.payer(settings)
+            payer = Payer(description=f"the provider {config['model_provider']}", billed=None, logged_in=True)
+        else:
+            payer = await account.payer(settings)
+        if not payer.logged_in:
+            return payer
+        return payer.model_copy(update={"description": f"{payer.description}; {_UNCAPPED}"})
+
+    @staticmethod
+    def secrets() -> list[str]:
+        providers = {}
+        # Settings that cannot be read must not stand in the way of the push that saves a run's work.
+        with suppress(InputError):
+            providers = _config().get("model_providers", {})
+        return state_secrets(_folder() / _LOGIN, providers)
 
 
 def _skill(call: AgentCall) -> str | None:

@@ -13,8 +13,6 @@ from undraft.workspace.confine import Launch
 
 
 class Command:
-    login = None
-
     def __init__(self, call: AgentCall, max_usd: float | None) -> None:
         self._call = call
         self.report = Report()
@@ -47,4 +45,9 @@ class Command:
 
     @staticmethod
     async def payer(program: str, settings: AgentSettings) -> Payer:
-        return Payer(description=f"whatever account {Path(program).name} uses", billed=None, logged_in=True)
+        description = f"whatever account {Path(program).name} uses; the dollar caps apply only if it prints its cost"
+        return Payer(description=description, billed=None, logged_in=True)
+
+    @staticmethod
+    def secrets() -> list[str]:
+        return []

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
 from undraft.agents.agent import Agent
@@ -55,6 +56,11 @@ def find_program(name: AgentName, settings: AgentSettings) -> str:
 
 async def who_pays(name: AgentName, settings: AgentSettings) -> Payer:
     return await AGENTS[name].payer(find_program(name, settings), settings)
+
+
+def login_secrets(names: Collection[str]) -> list[str]:
+    """The tokens that these agents' tools can read. A process that made no call needs them too, before it pushes."""
+    return [secret for name, agent in AGENTS.items() if name in names for secret in agent.secrets()]
 
 
 def _which(program: str) -> str | None:

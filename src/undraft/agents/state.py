@@ -1,16 +1,19 @@
 """An agent CLI's own folder, as a confined call sees it."""
 
+import json
 import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from undraft.rules.secrets import secrets_in_file
 from undraft.workspace.confine import Confinement
 from undraft.workspace.sandboxes import Mount
 
 # What either CLI would later run or obey. macOS has no stand-in folders, so there these must be named.
 _OBEYED = ("plugins", "hooks", "hooks.json", "commands", "skills", "rules", "local", "packages", ".env")
+_LOGIN_CHARACTERS = 100_000
 
 
 def state_mounts(
@@ -33,6 +36,11 @@ def state_mounts(
         copy.write_text(text, encoding="utf-8")
         mounts.append(Mount(path, copy))
     return tuple(mounts)
+
+
+def state_secrets(login: Path, *settings: Mapping[str, object]) -> list[str]:
+    texts = [read_settings(login, _LOGIN_CHARACTERS), *(json.dumps(table, default=str) for table in settings)]
+    return [secret for text in texts for secret in secrets_in_file(text)]
 
 
 def variables(names: re.Pattern[str], among: Mapping[str, str] = os.environ) -> dict[str, str]:

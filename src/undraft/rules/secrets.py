@@ -38,11 +38,14 @@ _KEY_SHAPES = [
     )
 ]
 _SECRET_NAME = re.compile(
-    r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret)_?key)(?![a-z])"
+    r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|authorization|(?:api|access|private|secret)_?key)(?![a-z])"
     r"|(?<![a-z])(?:key|pass|pat|auth|dsn|salt|webhook)(?![a-z])",
     re.IGNORECASE,
 )
-_NAME_OF_A_SETTING = re.compile(r"[_.-](?:file|path|dir|name|type|mode|method|host|user|sock|header)$", re.IGNORECASE)
+_NAME_OF_A_SETTING = re.compile(
+    r"[_.-](?:file|path|dir|name|type|mode|method|host|user|sock|header)$|^env_key$", re.IGNORECASE
+)
+_SCHEME = re.compile(r"^(?:Bearer|Basic|Token) +(?=\S{12})", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,200}+:([^\s/@]{1,500}+)@")
 _ASSIGNMENT = re.compile(
     # An opening brace is not a value: on one line of JSON it would swallow the first name inside.
@@ -113,7 +116,10 @@ def secrets_in_variable(name: str, value: str) -> list[str]:
     named_secret = _SECRET_NAME.search(name) and not _NAME_OF_A_SETTING.search(name)
     is_path = re.fullmatch(r"[~.]?(?:/[a-z_.-][\w.-]*)+", value)
     if named_secret and len(value) >= 8 and not is_path:
-        found.append(value)
+        found += dict.fromkeys([value, _SCHEME.sub("", value)])
+    if name.lower().endswith("headers"):
+        for header, _, content in (line.partition(":") for line in re.split(r"\n|\\n", value)):
+            found += secrets_in_variable(header, content.strip())
     return found
 
 
