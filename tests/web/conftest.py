@@ -1,6 +1,6 @@
 import pytest
 
-from tests.journeys.conftest import agent, hub  # noqa: F401
+from tests.journeys.conftest import agent, hub, local  # noqa: F401
 from tests.web.browser import chromium
 from tests.web.site import Site
 

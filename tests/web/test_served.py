@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.rig.puppet import Exits, writes
 from tests.rig.serving import serve, stop
+from tests.rig.stories import obeys, put_spec, run_spec, sets
 from tests.rig.world import PATIENCE, TITLE
 
 SLOW = {"timeout": PATIENCE * 1000}
@@ -38,7 +39,9 @@ def test_a_person_approves_a_plan_and_watches_the_run_turn_ready(hub, agent, pag
     assert page.evaluate("isSamePage") and not hub.is_draft
     expect(page.get_by_role("link", name="Pull request")).to_have_attribute("href", hub.url)
     page.get_by_role("link", name=TITLE).click()
-    expect(page.locator("#rounds summary")).to_contain_text(f"{hub.tip()[:7]} CI is green Review is clean")
+    expect(page.locator("#rounds summary :is(code, .badge)")).to_have_text(
+        [hub.tip()[:7], "CI is green", "Review is clean"]
+    )
     expect(page.locator("#timeline")).to_contain_text("With you")
     expect(page.locator("#cost .figure")).to_have_text("unknown")
 
@@ -59,3 +62,20 @@ def test_a_person_resumes_a_failed_run_after_unpausing(hub, agent, page):
     page.get_by_role("button", name="Unpause").click()
 
     expect(page.locator("#ready")).to_contain_text(TITLE, **SLOW)
+
+
+def test_a_person_resolves_a_blocked_story_and_passes_a_checkpoint(local, agent, page):
+    put_spec(local, {"id": "1", "done_checkpoint": True}, "2")
+    agent.story = [sets("blocked", "intent gap"), obeys]
+    assert run_spec(local).returncode == 3
+    page.goto(serve(local).link)
+    page.locator("#needs-you .title").click()
+
+    expect(page.locator("#standing")).to_contain_text("intent gap")
+    page.get_by_role("textbox").fill("Round down")
+    page.get_by_role("button", name="Resolve").click()
+    page.get_by_role("button", name="Approve and continue").click(**SLOW)
+
+    expect(page.locator("#standing .badge")).to_have_text("Ready", **SLOW)
+    expect(page.locator("#stories")).to_contain_text("1: Part 1 finished 2: Part 2 finished")
+    assert "Round down" in agent.prompts("story")[1]

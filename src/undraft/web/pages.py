@@ -39,6 +39,9 @@ class Pages:
         self.store, self.base = store, base
         # Remembered, so that following a log reads no journal.
         self._log_of = lru_cache(maxsize=64)(partial(_log_of, store))
+        # Compiling these takes several times as long as showing them, so the first visitor should not wait for it.
+        for name in ("document.html", "frame.html", "parts.html", "board.html"):
+            TEMPLATES.get_template(name)
 
     def board(self, request: Request) -> Response:
         def read() -> dict[str, Any]:
