@@ -64,7 +64,8 @@ class Budget:
     """
 
     def __init__(self, clock: Clock) -> None:
-        self._requests = _Cap(clock, limit=295, seconds=60)
+        # Longer than a minute, because a burst waits for connections and so reaches GitHub later than it left.
+        self._requests = _Cap(clock, limit=295, seconds=66)
         self._polls = _Pace(clock, burst=60, per_minute=200)
         self._writes = _Pace(clock, burst=40, per_minute=39)
         self._hourly_writes = _Cap(clock, limit=495, seconds=3600)

@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import zlib
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
@@ -19,7 +21,18 @@ _RETRY_PAUSES = (0.1, 0.5)
 _LONGEST_PAUSE = 5
 """Seconds that a call may sit out a rate limit. A longer one is an outage, so that the caller can free its slot."""
 _PAGE_SIZE = 100
-_CACHE_BYTES = 32_000_000
+_CACHE_BYTES = 12_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class _Cached:
+    headers: dict[str, str]
+    packed: bytes
+    """GitHub's lists repeat themselves, and shrink to about a tenth."""
+
+    @property
+    def size(self) -> int:
+        return len(self.packed) + 600  # An empty list is kept at a price too.
 
 
 def api_urls(host: str, env: Mapping[str, str]) -> tuple[str, str]:
@@ -55,7 +68,7 @@ class Client:
         self._budget = Budget(self.clock)
         self._write_lock = asyncio.Lock()
         self._limited_until = {"core": 0.0, "graphql": 0.0}
-        self._cache: OrderedDict[str, httpx2.Response] = OrderedDict()
+        self._cache: OrderedDict[str, _Cached] = OrderedDict()
         self._cached_bytes = 0
         self._skew = 0.0
         self._http = httpx2.AsyncClient(
@@ -88,14 +101,16 @@ class Client:
         """Always asks GitHub, but conditionally: an unchanged answer costs no rate limit."""
         return _body(await self._get(self._url(path, params)))
 
-    async def pages(self, path: str, /, key: str | None = None, **params: str | int) -> list[Any]:
-        """The items of every page. `key` names the list where the reply is an object."""
+    async def pages(
+        self, path: str, /, key: str | None = None, keep: Callable[[Any], Any] | None = None, **params: str | int
+    ) -> list[Any]:
+        """The items of every page, or what `keep` takes of each. `key` names the list where the reply is an object."""
         items: list[Any] = []
         url: str | None = self._url(path, {"per_page": _PAGE_SIZE, **params})
         while url:
             reply = await self._get(url)
             page = _body(reply)[key] if key else _body(reply)
-            items += page
+            items += map(keep, page) if keep else page
             following = reply.links.get("next", {}).get("url")
             if not following and not key and len(page) >= _PAGE_SIZE:
                 # A full last page keeps its ETag when a page is added after it.
@@ -139,19 +154,23 @@ class Client:
         cached = self._cache.get(url)
         etag = cached.headers["etag"] if cached else None
         reply = await self._send("poll" if cached else "read", "GET", url, etag=etag)
-        if cached and reply.status_code == 304:
-            reply = cached
         self._forget(url)
-        if "etag" in reply.headers:
-            self._cache[url] = reply
-            self._cached_bytes += len(reply.content)
-            while self._cached_bytes > _CACHE_BYTES:
-                self._forget(next(iter(self._cache)))
+        if cached and reply.status_code == 304:
+            reply = httpx2.Response(200, headers=cached.headers, content=zlib.decompress(cached.packed))
+        elif "etag" in reply.headers:
+            headers = {name: reply.headers[name] for name in ("etag", "link") if name in reply.headers}
+            cached = _Cached(headers, zlib.compress(reply.content, 1))
+        else:
+            return reply
+        self._cache[url] = cached
+        self._cached_bytes += cached.size
+        while self._cached_bytes > _CACHE_BYTES:
+            self._forget(next(iter(self._cache)))
         return reply
 
     def _forget(self, url: str) -> None:
-        if reply := self._cache.pop(url, None):
-            self._cached_bytes -= len(reply.content)
+        if cached := self._cache.pop(url, None):
+            self._cached_bytes -= cached.size
 
     async def _send(
         self,

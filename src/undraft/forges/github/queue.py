@@ -89,8 +89,10 @@ class Queue:
         last = recent[page[-1]["number"]]
         if now >= self._rescan_at or self._listed.get(last["number"]) != last:
             # In this order, a comment cannot move an issue to a page that was read already.
-            whole = await self._client.pages(self._path, labels=self._label, sort="created", direction="asc")
-            self._listed = {shown["number"]: _entry(shown) for shown in whole}
+            whole = await self._client.pages(
+                self._path, keep=_entry, labels=self._label, sort="created", direction="asc"
+            )
+            self._listed = {entry["number"]: entry for entry in whole}
             self._rescan_at = now + _RESCAN_PER_PAGE * (len(whole) // _PAGE_SIZE + 1)
         else:
             older = {number: entry for number, entry in self._listed.items() if entry["updated"] <= last["updated"]}
