@@ -46,7 +46,7 @@ class Jobs:
             DBOS(config=self._config())
             DBOS.listen_queues([self._own, self._shared])
             DBOS.launch()
-            DBOS.register_queue(self._own)
+            self._register_own_queue()
             DBOS.register_queue(self._shared, worker_concurrency=_SHARED_AT_ONCE)
 
         self._job = job
@@ -59,7 +59,7 @@ class Jobs:
         def enqueue(queue: str) -> None:
             # The others delete the queue of a server that sleeps for long.
             if is_ours and not DBOS.retrieve_queue(queue):
-                DBOS.register_queue(queue)
+                self._register_own_queue()
             DBOS.enqueue_workflow(queue, self._job, run_id)
             DBOS.wake_queue(queue)
 
@@ -82,6 +82,10 @@ class Jobs:
                     DBOS.delete_queue(queue.name)
 
         await asyncio.to_thread(delete)
+
+    def _register_own_queue(self) -> None:
+        # Only we send to it, and we wake it each time.
+        DBOS.register_queue(self._own, polling_interval_sec=5)
 
     def _config(self) -> DBOSConfig:
         config: DBOSConfig = {

@@ -22,7 +22,7 @@ from undraft.workspace.git import git
 
 _CLOCK_SLACK = 60
 """Seconds by which another machine's clock may be behind, or its commit late."""
-_WATCHED = ("id", "repository", "claim", "state", "issue", "pull", "base", "head")
+_WATCHED = sa.select(*runs.c["id", "repository", "claim", "state", "issue", "pull", "base", "head"])
 
 
 class Watcher:
@@ -57,28 +57,32 @@ class Watcher:
         self._on_cue()
 
     async def _poll(self, pulse: Pulse, names: list[str]) -> None:
-        for name in names:
-            self._follow_the_store(pulse, name)
-        self._cue(await pulse.poll())
-
-    def _follow_the_store(self, pulse: Pulse, name: str) -> None:
-        keys, now = self._keys[name], self._store.clock.now()
-        if name not in self._presence.watched:
-            self._read_at.pop(name, None)
-            while keys:
-                pulse.forget(keys.pop())
-            return
-        # The concatenation makes SQLite use the index of times, and so pass over runs that lie parked.
-        recent = (runs.c.repository + "" == name) & (runs.c.updated_at > self._read_at.get(name, 0) - _CLOCK_SLACK)
-        wanted = recent if name in self._read_at else (runs.c.repository == name) & runs.c.claim.is_not(None)
-        for row in self._store.read(sa.select(*(runs.c[column] for column in _WATCHED)).where(wanted)):
+        for row in self._changed_runs(pulse, names):
             if row.claim and (row.issue or row.pull):
-                keys.add(row.id)
+                self._keys[row.repository].add(row.id)
                 pulse.watch(row.id, self._watch_of(row))
             else:
-                keys.discard(row.id)
+                self._keys[row.repository].discard(row.id)
                 pulse.forget(row.id)
-        self._read_at[name] = now
+        self._cue(await pulse.poll())
+
+    def _changed_runs(self, pulse: Pulse, names: list[str]) -> list[RunRow]:
+        """Those that moved since the last poll, and every open one of a repository that has just become ours."""
+        now, ours = self._store.clock.now(), self._presence.watched.intersection(names)
+        for name in set(names) - ours:
+            self._read_at.pop(name, None)
+            for key in self._keys.pop(name, ()):
+                pulse.forget(key)
+        rows = []
+        if new := ours - self._read_at.keys():
+            rows += self._store.read(_WATCHED.where(runs.c.repository.in_(new), runs.c.claim.is_not(None)))
+        if known := ours - new:
+            since = min(self._read_at[name] for name in known) - _CLOCK_SLACK
+            rows += [
+                row for row in self._store.read(_WATCHED.where(runs.c.updated_at > since)) if row.repository in known
+            ]
+        self._read_at |= dict.fromkeys(ours, now)
+        return rows
 
     def _watch_of(self, row: RunRow) -> Watch:
         base = row.base if row.state == "ready" else None

@@ -12,20 +12,28 @@ from undraft.store.tables import runs
 JOB_SECONDS = 20
 """A run whose job has not begun by then is handed out again."""
 _MOST_AT_ONCE = 200
-_BRIEF = ("id", "repository", "machine", "holder", "held_until", "queued_until", "cues")
+
+# These are asked twice a second, and building one takes longer than running it.
+_BRIEF = sa.select(*runs.c["id", "repository", "machine", "holder", "held_until", "queued_until", "cues"]).where(
+    # The concatenation keeps SQLite from preferring the repository's index, which may cover every run.
+    (runs.c.repository + "").in_(sa.bindparam("repositories", expanding=True))
+)
+# Two questions, since each has an index and their disjunction has none.
+_DUE_IDS = sa.union(
+    *(sa.select(runs.c.id).where(one) for one in (runs.c.due_at <= sa.bindparam("now"), runs.c.cues > 0))
+)
+_DUE = _BRIEF.where(runs.c.id.in_(_DUE_IDS)).order_by(runs.c.due_at.nulls_last()).limit(_MOST_AT_ONCE)
+_SEEKING = _BRIEF.where(runs.c.seeks_slot_since > 0).order_by(runs.c.seeks_slot_since)
 
 
 def due_runs(store: Store, repositories: Collection[str]) -> list[RunRow]:
-    """Those with news or a word first, then the longest overdue."""
-    # Asked as two questions, since each has an index and their disjunction has none.
-    due = sa.union(*(sa.select(runs.c.id).where(one) for one in (runs.c.due_at <= store.clock.now(), runs.c.cues > 0)))
-    query = _brief(repositories).where(runs.c.id.in_(due)).order_by(runs.c.due_at.nulls_last())
-    return store.read(query.limit(_MOST_AT_ONCE))
+    """The longest overdue first, and then those at rest that have news."""
+    return store.read(_DUE, repositories=list(repositories), now=store.clock.now())
 
 
 def slot_seekers(store: Store, repositories: Collection[str]) -> list[RunRow]:
     """Oldest first, so that work which has begun is finished before more begins."""
-    return store.read(_brief(repositories).where(runs.c.seeks_slot_since > 0).order_by(runs.c.seeks_slot_since))
+    return store.read(_SEEKING, repositories=list(repositories))
 
 
 def hand_out(store: Store, row: RunRow) -> bool:
@@ -56,8 +64,3 @@ def cue_changed(store: Store, marks: Mapping[str, str]) -> None:
     statement = changed.values(mark=sa.bindparam("new"), cues=runs.c.cues + 1)
     if rows := [{"run": run_id, "new": marks[run_id]} for run_id in sorted(marks)]:
         store.transact(lambda connection: connection.execute(statement, rows))
-
-
-def _brief(repositories: Collection[str]) -> sa.Select[*tuple[Any, ...]]:
-    # The concatenation keeps SQLite from preferring the repository's index, which may cover every run.
-    return sa.select(*(runs.c[name] for name in _BRIEF)).where((runs.c.repository + "").in_(repositories))

@@ -47,8 +47,8 @@ class Store:
 
         return self.patience.repeat(attempt)
 
-    def read(self, query: sa.Executable) -> list[sa.Row[Any]]:
-        return self.transact(lambda connection: list(connection.execute(query).all()))
+    def read(self, query: sa.Executable, **values: object) -> list[sa.Row[Any]]:
+        return self.transact(lambda connection: list(connection.execute(query, values).all()))
 
     def write(self, statement: sa.Executable) -> int:
         """Returns how many rows it changed."""
