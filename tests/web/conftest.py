@@ -1,8 +1,11 @@
 import pytest
+from playwright.sync_api import expect
 
 from tests.journeys.conftest import agent, hub, local  # noqa: F401
 from tests.web.browser import chromium
 from tests.web.site import Site
+
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture

@@ -93,3 +93,11 @@ def test_health_needs_no_token_and_tells_nothing_else(site):
     site.is_healthy = False
     reply = site.stranger.get("/health")
     assert (reply.status_code, reply.json()) == (503, {"healthy": False})
+
+
+def test_behind_an_https_proxy_the_cookie_is_secure_and_forms_work(site):
+    proxied = {"X-Forwarded-Proto": "https", "Origin": "https://undraft.example", "Sec-Fetch-Site": "same-origin"}
+
+    assert "Secure" in site.stranger.get(site.link, headers=proxied).headers["set-cookie"]
+    reply = site.post("/switch", proxied, paused="yes")
+    assert (reply.status_code, reply.headers["location"]) == (303, f"{site.base}/")

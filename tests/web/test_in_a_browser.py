@@ -27,7 +27,7 @@ def test_updates_keep_what_is_being_typed_even_when_its_card_goes(site, page):
     expect(page.locator("#unsent")).to_contain_text("“Export orders” has moved on")
     page.keyboard.type(" row")
     page.keyboard.press("Control+Enter")
-    expect(page.get_by_role("status")).to_have_text("Sent.")
+    expect(page.locator("#toast")).to_have_text("Sent.")
     assert [said.text for said in asking.run.inbox.values()] == ["CSV, with a header row"]
     expect(box).to_have_count(0)
 
@@ -38,7 +38,7 @@ def test_a_refused_reply_stays_in_its_box(site, page):
     page.get_by_role("textbox").fill("   ")
     page.get_by_role("button", name="Send answer").click()
 
-    expect(page.get_by_role("status")).to_contain_text("The reply is empty")
+    expect(page.locator("#toast")).to_contain_text("The reply is empty")
     expect(page.get_by_role("textbox")).to_have_value("   ")
 
 
@@ -55,7 +55,7 @@ def test_a_plan_that_changes_under_the_pointer_cannot_be_approved_at_once(site, 
     expect(page.locator(".gate.changed")).to_contain_text("The second plan.")
     assert page.evaluate("wasHeld")
     page.get_by_role("button", name="Approve plan").click()
-    expect(page.get_by_role("status")).to_have_text("Approved.")
+    expect(page.locator("#toast")).to_have_text("Approved.")
 
 
 def test_the_log_grows_in_place_and_moves_on_to_the_next_call(site, page):

@@ -116,7 +116,7 @@ def test_an_unknown_cost_is_never_shown_as_zero(site):
     pages = ["/", "/runs", "/costs", *(f"/runs/{one.id}" for one in (scene, silent, working))]
     board, listing, costs, partly, wholly, not_yet = texts = [words(site.get(path)) for path in pages]
 
-    assert not any("$0.00 " in text.replace("$0.00 ?", "") for text in texts[:2] + texts[3:])
+    assert not any("$0.00 " in text for text in texts[:2] + texts[3:])
     assert board.count("cost unknown") == listing.count("cost unknown") == 2
     assert "Cost at least $0.50" in partly and "Cost unknown" in wholly and "Cost unknown" in not_yet
     assert "acme/docs 1 (1 unknown) unknown" in costs and "2 calls of unknown cost" in costs

@@ -67,6 +67,9 @@ document.addEventListener("keydown", (event) => {
     event.target.form.requestSubmit();
   }
 });
+document.addEventListener("click", ({ target }) => {
+  if (target.matches(".reply > summary")) setTimeout(() => target.parentNode.querySelector("textarea").focus());
+});
 document.addEventListener("visibilitychange", () => wake());
 toast.addEventListener("click", () => (toast.hidden = true));
 
