@@ -161,3 +161,9 @@ def test_removing_leaves_nothing_and_follows_no_link(world):
         run(world.workspace.remove())
     assert not world.workspace.root.exists()
     assert world.user("git status --porcelain; cat b.txt") == "b"
+
+
+@pytest.mark.parametrize("then", [":", "git add -A; git commit -qm all"])
+def test_a_virtualenv_that_the_agent_makes_is_not_pushed(world, then):
+    world.deliver(f"for each in .venv venv api/.venv src/venv; do mkdir -p $each; echo 1 > $each/a.py; done; {then}")
+    assert world.pushed_changes() == ["src/venv/a.py"]

@@ -54,15 +54,20 @@ class Clone:
         files.remove_irregular(self._tree, ".git/objects")
         env = {**shadow.env, "GIT_OBJECT_DIRECTORY": str(self._tree / ".git/objects")}
         command = ("pack-objects", "--revs", "--local", "--stdout", "--quiet", "--window=0")
-        with suppress(GitError), tempfile.TemporaryFile(dir=shadow.path) as pack:
-            wanted = f"{commit}^{{commit}}\n^{known}\n".encode()
-            async with git_stream(*command, cwd=self._tree, env=env, input=wanted) as stream:
-                while chunk := await stream.read(1 << 20):
-                    pack.write(chunk)
-            pack.seek(0)
-            await shadow.git("index-pack", "--stdin", "--strict", input=pack)
+        wanted = f"{commit}^{{commit}}\n^{known}\n".encode()
+        try:
+            with tempfile.TemporaryFile(dir=shadow.path) as pack:
+                async with git_stream(*command, cwd=self._tree, env=env, input=wanted) as stream:
+                    while chunk := await stream.read(1 << 20):
+                        pack.write(chunk)
+                pack.seek(0)
+                await shadow.git("index-pack", "--stdin", "--strict", input=pack)
             return await shadow.git("cat-file", "-t", commit) == "commit"
-        return False
+        except GitError as error:
+            # Nothing is wrong with the commit then, and going on without it would drop it.
+            if error.is_disk_full:
+                raise
+            return False
 
     async def staged(self, head: str) -> tuple[list[str], list[str]]:
         """What the files alone do not show: paths that the agent added, and ignored ones that it stopped tracking."""

@@ -11,7 +11,7 @@ from undraft.rules.secrets import secrets_in_file
 _MOST_FILES = 10_000
 _LARGEST_SETTINGS_FILE = 1 << 18
 # People tend to ignore these in their own git settings, which we do not read.
-_LITTER = ("__pycache__/", ".DS_Store", "*.egg-info/", "node_modules/")
+_LITTER = ("__pycache__/", ".DS_Store", "*.egg-info/", "node_modules/", ".venv/", "/venv/")
 
 
 def matching(checkout: Path, patterns: Sequence[str]) -> list[str]:
@@ -59,4 +59,4 @@ def installed(made: Sequence[str]) -> list[str]:
 
 def litter_rules(tree: Path) -> list[str]:
     """Some repositories do commit their `node_modules`."""
-    return [rule for rule in _LITTER if not (tree / rule).exists()]
+    return [rule for rule in _LITTER if not (tree / rule.strip("/")).exists()]

@@ -94,6 +94,17 @@ def remove(path: Path) -> None:
         path.rmdir()
 
 
+def make_readable(path: Path) -> None:
+    """Give ourselves the right to read all below `path`. What belongs to another user stays as it is."""
+    with suppress(PermissionError):
+        mode = path.lstat().st_mode
+        needed = {stat.S_IFDIR: 0o500, stat.S_IFREG: 0o400}.get(stat.S_IFMT(mode), 0)
+        if mode & needed != needed:
+            path.chmod(mode | needed)
+        for child in list(path.iterdir()) if stat.S_ISDIR(mode) else ():
+            make_readable(child)
+
+
 def match(source: Path, top: Path, name: str) -> None:
     """Give `top` the same file as `source` has, or none."""
     if (source / name).exists():

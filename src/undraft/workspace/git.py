@@ -52,6 +52,10 @@ class GitError(UndraftError):
         self.code = code
         self.output = output
 
+    @property
+    def is_disk_full(self) -> bool:
+        return any(words in str(self) for words in ("No space left on device", "quota exceeded", "Out of diskspace"))
+
 
 @dataclass(frozen=True)
 class Remote:
@@ -104,10 +108,12 @@ async def git_or_none(*args: str, cwd: Path, env: Environment | None = None) -> 
         return None
 
 
-async def git_bytes(*args: str, cwd: Path, env: Environment | None = None, input: Input = None) -> bytes:
+async def git_bytes(
+    *args: str, cwd: Path, env: Environment | None = None, input: Input = None, warnings: list[str] | None = None
+) -> bytes:
     output = b""
     try:
-        async with git_stream(*args, cwd=cwd, env=env, input=input) as stream:
+        async with git_stream(*args, cwd=cwd, env=env, input=input, warnings=warnings) as stream:
             output = await stream.read()
     except GitError as error:
         error.output = output
@@ -117,7 +123,7 @@ async def git_bytes(*args: str, cwd: Path, env: Environment | None = None, input
 
 @asynccontextmanager
 async def git_stream(
-    *args: str, cwd: Path, env: Environment | None = None, input: Input = None
+    *args: str, cwd: Path, env: Environment | None = None, input: Input = None, warnings: list[str] | None = None
 ) -> AsyncIterator[asyncio.StreamReader]:
     """Git's output, to be read to its end. Leaving on an error or a cancellation ends git and its helpers."""
     with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
@@ -134,10 +140,12 @@ async def git_stream(
                 os.killpg(process.pid, signal.SIGTERM)
             await process.communicate()
             raise
+        stderr.seek(0)
+        complaint = stderr.read().decode(errors="replace").strip()
         if code:
-            stderr.seek(0)
-            complaint = stderr.read().decode(errors="replace").strip()[-4000:]
-            raise GitError(f"git {args[0]} failed: {complaint or f'exit code {code}'}", code=code)
+            raise GitError(f"git {args[0]} failed: {complaint[-4000:] or f'exit code {code}'}", code=code)
+        if warnings is not None:
+            warnings += complaint.splitlines()
 
 
 async def _start(

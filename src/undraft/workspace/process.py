@@ -1,6 +1,7 @@
 """Runs a confined program, follows its output, and leaves none of its processes behind."""
 
 import asyncio
+import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,7 @@ import psutil
 
 from undraft.rules.errors import InputError
 from undraft.rules.settings import AgentSettings
+from undraft.workspace import files
 from undraft.workspace.confine import REMEDY, Confinement, Launch, confine, uses_bubblewrap
 from undraft.workspace.descendants import CALL_ID, end_call, new_record, records_under
 from undraft.workspace.log import Log
@@ -18,6 +20,7 @@ STDOUT, STDERR = 1, 2
 MAX_LINE_BYTES = 4 * 2**20
 _DRAIN_SECONDS = 0.2
 _PROBE_SECONDS = 30
+_NEARLY_FULL_BYTES = 2**20
 
 Listener = Callable[[int, str], float | None]
 """Takes a stream's number and whole lines from it. A number in return ends the program in that many seconds,
@@ -51,6 +54,7 @@ async def run_program(launch: Launch, confinement: Confinement, listener: Listen
         try:
             is_sandbox = uses_bubblewrap(confinement.settings)
             await asyncio.shield(asyncio.to_thread(end_call, record, leader, is_sandbox=is_sandbox))
+            await asyncio.to_thread(_make_room, confinement)
             if transport:
                 await asyncio.wait([follower.drained], timeout=_DRAIN_SECONDS)
         finally:
@@ -61,6 +65,13 @@ async def run_program(launch: Launch, confinement: Confinement, listener: Listen
         raise follower.error
     # A shell and bwrap both report a signal this way.
     return 128 - code if code and code < 0 else code
+
+
+def _make_room(confinement: Confinement) -> None:
+    """A program's /tmp lies beside our store. Once it has filled the disk, its run could not even be cancelled."""
+    with suppress(OSError):
+        if shutil.disk_usage(confinement.private).free < _NEARLY_FULL_BYTES:
+            files.remove(confinement.private / "tmp")
 
 
 async def run_shell(

@@ -158,10 +158,10 @@ class Shadow:
         fixed = fixed or {}
         await self.index_to(head)
         files.write(self.path, "HEAD", f"{head}\n")
-        # `git add` would run git inside each submodule, under settings that the agent can write.
-        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
-        status = split_paths(await self.git_bytes("status", *options, env={"GIT_OPTIONAL_LOCKS": "1"}))
-        changed = [line[3:].rstrip("/") for line in status]
+        changed, is_all_readable = await self._changes()
+        if not is_all_readable:
+            files.make_readable(self.tree)
+            changed, _ = await self._changes()
         kept = dict.fromkeys(path for path in (*changed, *forced) if files.is_file_or_link(self.tree, path))
         gone = [path for path in changed if path not in kept]
         if not (kept or gone or fixed):
@@ -177,6 +177,18 @@ class Shadow:
         tree = await self.git("write-tree")
         self.note_index(tree)
         return tree if tree != await self.tree_of(head) else None
+
+    async def _changes(self) -> tuple[list[str], bool]:
+        """The changed paths, and whether we may read them all. Git only warns of a folder that it cannot enter."""
+        # `git add` would run git inside each submodule, under settings that the agent can write.
+        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+        env, warnings = {**self.env, "GIT_OPTIONAL_LOCKS": "1"}, list[str]()
+        status = split_paths(await git_bytes("status", *options, cwd=self.tree, env=env, warnings=warnings))
+        present = (self.tree / line[3:] for line in status if "D" not in line[:2])
+        is_all_readable = not any("Permission denied" in line for line in warnings) and all(
+            os.access(path, os.R_OK, follow_symlinks=False) for path in present
+        )
+        return [line[3:].rstrip("/") for line in status], is_all_readable
 
     async def files_of_nested_repository(self, folder: str) -> list[str]:
         """Git would store only a pointer to a commit that nobody else has, so we store the files."""
