@@ -287,8 +287,10 @@ def test_an_epic_survives_a_resume_and_the_board_keeps_its_comments(local, agent
     assert done.returncode == 3 and "odd-one (line 9)" in done.stderr
     widened = local.undraft("run", "--sprint", BOARD, "--epic", "1")
     assert widened.returncode == 2 and "--epic 2" in widened.stderr
+    save(local.checkout, {BOARD: SPRINT + "# Added meanwhile\n"})
     assert local.undraft("resume").returncode == 0 and legs(agent) == ["2-1-pay", "2-2-refund"]
     board = local.read(BOARD).splitlines()
+    assert board[-1] == "# Added meanwhile"
     assert board[1] != "last_updated: 2020-01-01" and board[3:8] == [
         "  epic-1: backlog  # The first",
         "  epic-2: in-progress",

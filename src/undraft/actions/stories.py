@@ -41,8 +41,7 @@ async def take_in(context: Context) -> None:
     _refuse_conflicts(context, await workspace.conflict_markers(known) if tuple(conflicts) == known else conflicts)
     await workspace.commit_all(_PERSONS_EDITS)
 
-    kept, checkout = context.logs / "spec", run.place.checkout
-    seen = recall(kept, context.stories.seen)
+    checkout, seen = run.place.checkout, recall(context.logs, context.stories.seen)
     edits = await find_edits(Checkout(Path(checkout)), spec, context.mirror, seen) if checkout else {}
     contents, conflicts = await merge_edits(edits, Tree(workspace.tree))
     if conflicts:
@@ -53,7 +52,7 @@ async def take_in(context: Context) -> None:
     if contents:
         await workspace.commit_files(contents, defuse(f"Take in {spec.folder or spec.path} from the checkout"))
     await push_commits(context)
-    digests = {path: keep(kept, edit.after) for path, edit in edits.items()}
+    digests = {path: keep(context.logs, edit.after) for path, edit in edits.items()}
     return context.journal.append(e.SpecTakenIn(seen=digests, changed=len(contents)))
 
 

@@ -1,7 +1,6 @@
 """Starting a run of stories. Every file is checked before any run exists."""
 
 import re
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -25,13 +24,12 @@ from undraft.rules.review.text import count, one_line
 from undraft.rules.run import Run
 from undraft.rules.settings import Settings
 from undraft.rules.stories.schedule import Schedule
-from undraft.rules.stories.spec import MANIFEST, Scope, Spec
+from undraft.rules.stories.spec import MANIFEST, Scope, Spec, Story
 from undraft.rules.tickets import Place, Ticket, slugify
 from undraft.store.journal import Journal
-from undraft.workspace import files
 from undraft.workspace.checkout import Checkout
 from undraft.workspace.mirror import Mirror
-from undraft.workspace.spec_edits import Tree, export_spec, find_edits, merge_edits, recall
+from undraft.workspace.spec_edits import Snapshot, Tree, find_edits, merge_edits, read_spec, recall
 
 
 @dataclass(frozen=True)
@@ -55,6 +53,10 @@ class Survey:
     """The schedule: first the stories that will run, in order, and then the others."""
     has_work: bool = True
 
+    def describe(self, schedule: Schedule, settings: Settings, finished: list[Story]) -> None:
+        self.rows = _rows(schedule, self.spec, settings, finished)
+        self.notes += [*schedule.notes, *_passed_over(self.rows), _spell_skill(self.spec, settings)]
+
 
 async def survey(request: StoriesRequest, connections: Connections, *, dry_run: bool) -> Survey:
     """Needs no agent, and starts nothing."""
@@ -65,55 +67,48 @@ async def survey(request: StoriesRequest, connections: Connections, *, dry_run: 
     forge = await connections.forge(place)
     mirror, base = connections.mirror(place, forge), request.run.base or await forge.default_branch()
     checked = await read_settings(connections, place, base, request.run.flags, needs_ci=False)
-    spec, settings = _locate(request, checked.settings, checkout.root), checked.settings
+    spec = _locate(request, checked.settings, checkout.root)
     found = Survey(checkout, place, _ticket(spec, checkout.root), spec)
-
     earlier = Journal.find_open(connections.store, place.repository, spec.path)
-    run = earlier.run if earlier and not await is_outlived(earlier, forge) else None
-    if run and not run.stories:
-        raise InputError(f"Run {run.id} has {spec.path} as its ticket. End it with `undraft cancel {run.id}`.")
-    branch = run.branch if run else (await choose_branch(found.ticket, place, connections))[0]
-    tip = (await mirror.fetch(branch))[branch]
-    seen: dict[str, bytes | None] = {}
-    if run and run.stories:
-        found.spec, found.ticket = run.stories.spec, run.ticket
-        found.notes += [f"Run {run.id} is pinned to {found.spec.scope}."] if str(found.spec.scope) else []
-        if not dry_run and request.scope in (Scope(), found.spec.scope):
-            return found  # The run itself pauses on whatever is wrong with its files by now.
-        seen = recall(connections.store.home.logs(run.id) / "spec", run.stories.seen)
-        settings = (
-            await read_settings(connections, place, run.base, merge(run.flags, request.run.flags), needs_ci=False)
-        ).settings
-    else:
-        if await checkout.ignores(spec.listing):
-            raise InputError(
-                f"Git ignores {spec.listing}, so the stories' progress could not travel on the branch. "
-                f"Stop ignoring it, or run `git add --force {spec.folder or spec.path}`."
-            )
-        fork = await checkout.fork_from(checked.base_tip, mirror.path)
-        found.spec = spec.model_copy(update={"fork": fork, "checkout_branch": await checkout.branch()})
+    if earlier and not await is_outlived(earlier, forge):
+        return await _survey_open_run(earlier.run, found, request, connections, dry_run=dry_run)
 
-    with tempfile.TemporaryDirectory() as scratch:
-        tree = await export_spec(mirror, tip or checked.base_tip, spec, Path(scratch))
-        if edited := await _lay_edits_over(tree, found, mirror, seen, branch if tip else base):
-            which = "next" if tip else "first"
-            found.notes.append(
-                f"Your checkout's {spec.folder or spec.path} is new or edited ({count(edited, 'file')}). "
-                f"It becomes the branch's {which} commit."
-            )
-        schedule = Schedule(found.spec, tree)
-        if run:
-            _require_same_scope(run, found.spec.scope, request.scope, schedule)
-        else:
-            found.spec = found.spec.model_copy(update={"scope": _resolved(request.scope, schedule)})
-            schedule = Schedule(found.spec, tree)
-        found.rows = list_stories(schedule, found.spec, settings, run)
-    found.notes += [*schedule.notes, *_passed_over(found.rows)]
-    found.has_work = bool(run or tip or found.rows[0]["order"])
-    if not run:
-        skill = await find_skill(settings.stories.skill, spec, checkout, mirror, tip or checked.base_tip)
-        found.spec = found.spec.model_copy(update={"skill": skill})
-    found.notes.append(_spell_skill(found.spec, settings))
+    if await checkout.ignores(spec.listing):
+        raise InputError(
+            f"Git ignores {spec.listing}, so the stories' progress could not travel on the branch. "
+            f"Stop ignoring it, or run `git add --force {spec.folder or spec.path}`."
+        )
+    branch, _ = await choose_branch(found.ticket, place, connections)
+    tip = (await mirror.fetch(branch))[branch]
+    pins = {
+        "fork": await checkout.fork_from(checked.base_tip, mirror.path),
+        "checkout_branch": await checkout.branch(),
+        "skill": await find_skill(checked.settings.stories.skill, spec, checkout, mirror, tip or checked.base_tip),
+    }
+    found.spec = spec.model_copy(update=pins)
+    schedule = await _schedule_with_edits(found, mirror, tip, checked.base_tip, seen={})
+    found.spec = found.spec.model_copy(update={"scope": _resolved(request.scope, schedule)})
+    found.describe(schedule, checked.settings, [])
+    found.has_work = bool(tip or found.rows[0]["order"])
+    return found
+
+
+async def _survey_open_run(
+    run: Run, found: Survey, request: StoriesRequest, connections: Connections, *, dry_run: bool
+) -> Survey:
+    if not run.stories:
+        raise InputError(f"Run {run.id} has {run.ticket.name} as its ticket. End it with `undraft cancel {run.id}`.")
+    found.spec, found.ticket, scope = run.stories.spec, run.ticket, run.stories.spec.scope
+    found.notes += [f"Run {run.id} is pinned to {scope}."] if str(scope) else []
+    if not dry_run and request.scope in (Scope(), scope):
+        return found  # The run itself pauses on whatever is wrong with its files by now.
+    mirror = connections.mirror(run.place, await connections.forge(run.place))
+    checked = await read_settings(connections, run.place, run.base, merge(run.flags, request.run.flags), needs_ci=False)
+    tip = (await mirror.fetch(run.branch))[run.branch]
+    seen = recall(connections.store.home.logs(run.id), run.stories.seen)
+    schedule = await _schedule_with_edits(found, mirror, tip, checked.base_tip, seen)
+    _require_same_scope(run, scope, request.scope, schedule)
+    found.describe(schedule, checked.settings, run.stories.finished)
     return found
 
 
@@ -123,8 +118,7 @@ async def propose_stories(request: StoriesRequest, found: Survey, connections: C
     return await propose_from(found.checkout, proposal)
 
 
-def list_stories(schedule: Schedule, spec: Spec, settings: Settings, run: Run | None = None) -> list[dict[str, Any]]:
-    finished = run.stories.finished if run and run.stories else []
+def _rows(schedule: Schedule, spec: Spec, settings: Settings, finished: list[Story]) -> list[dict[str, Any]]:
     coming = list(schedule.remaining({story.id for story in finished}, finished[-1].epic if finished else None))
     order = {standing.story.id: number for number, standing in enumerate(coming, 1)}
     others = [schedule.standing(story) for story in schedule.in_scope() if story.id not in order]
@@ -188,17 +182,24 @@ def _ticket(spec: Spec, root: Path) -> Ticket:
     return Ticket(name=spec.path, slug=slugify(name), title=title, text=title, digest="stories")
 
 
-async def _lay_edits_over(tree: Tree, found: Survey, mirror: Mirror, seen: dict[str, bytes | None], branch: str) -> int:
-    """Returns how many files the checkout changes."""
-    contents, conflicts = await merge_edits(await find_edits(found.checkout, found.spec, mirror, seen), tree)
+async def _schedule_with_edits(
+    found: Survey, mirror: Mirror, tip: str | None, base_tip: str, seen: dict[str, bytes | None]
+) -> Schedule:
+    """Of the branch, or else the base, once the checkout's edits are merged in."""
+    spec = found.spec
+    committed = await read_spec(mirror, tip or base_tip, spec)
+    contents, conflicts = await merge_edits(await find_edits(found.checkout, spec, mirror, seen), committed)
     if conflicts:
         raise InputError(
-            f"Your checkout's {', '.join(conflicts)} conflicts with the one on {branch}. "
-            "Merge that branch, or copy its file."
+            f"Your checkout's {one_line(', '.join(conflicts))} conflicts with the one on the "
+            f"{'branch of these stories' if tip else 'base branch'}. Merge that branch, or copy its file."
         )
-    for path, content in contents.items():
-        files.remove(tree.root / path) if content is None else files.write(tree.root, path, content)
-    return len(contents)
+    if contents:
+        found.notes.append(
+            f"Your checkout's {spec.folder or spec.path} is new or edited ({count(len(contents), 'file')}). "
+            f"It becomes the branch's {'next' if tip else 'first'} commit."
+        )
+    return Schedule(spec, Snapshot(committed.contents | contents))
 
 
 def _resolved(scope: Scope, schedule: Schedule) -> Scope:

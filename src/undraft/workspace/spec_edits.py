@@ -1,6 +1,7 @@
 """What a person has changed in the spec folder of their checkout, and merging it into another tree."""
 
 import hashlib
+import io
 import os
 import tempfile
 from collections.abc import Mapping
@@ -9,10 +10,11 @@ from pathlib import Path
 
 from undraft.rules.errors import InputError
 from undraft.rules.stories.documents import MAX_BYTES
+from undraft.rules.stories.schedule import Files
 from undraft.rules.stories.spec import Spec
 from undraft.workspace import files
 from undraft.workspace.checkout import Checkout
-from undraft.workspace.git import GitError, git_bytes
+from undraft.workspace.git import GitError, git_bytes, split_paths
 from undraft.workspace.mirror import Mirror
 
 _ABSENT = "absent"
@@ -25,11 +27,25 @@ class Tree:
     root: Path
 
     def read(self, path: str) -> bytes | None:
-        return files.read_inside(self.root, path)
+        # Resolving links costs more than reading, and few files have one on their way.
+        is_plain = files.is_plain(self.root, path)
+        return (self.root / path).read_bytes() if is_plain else files.read_inside(self.root, path)
 
     def names(self, folder: str) -> list[str]:
         is_folder = not folder or files.is_folder(self.root, folder)
         return [entry.name for entry in os.scandir(self.root / folder)] if is_folder else []
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    contents: dict[str, bytes | None]
+
+    def read(self, path: str) -> bytes | None:
+        return self.contents.get(path)
+
+    def names(self, folder: str) -> list[str]:
+        places = (path.rpartition("/") for path, content in self.contents.items() if content is not None)
+        return [name for parent, _, name in places if parent == folder]
 
 
 @dataclass(frozen=True)
@@ -38,14 +54,17 @@ class Edit:
     after: bytes | None
 
 
-async def export_spec(mirror: Mirror, commit: str | None, spec: Spec, into: Path) -> Tree:
-    """The spec's part of a commit."""
-    into.mkdir(parents=True, exist_ok=True)
-    if commit and spec.folder and await mirror.list_files(commit, spec.folder):
-        await mirror.export(f"{commit}:{spec.folder}", into / spec.folder)
-    elif commit and (board := await mirror.read_file(commit, spec.listing)):
-        files.write(into, spec.listing, board)
-    return Tree(into)
+async def read_spec(mirror: Mirror, commit: str | None, spec: Spec) -> Snapshot:
+    """The spec's part of a commit, in two calls to git however many stories it has."""
+    if not commit:
+        return Snapshot({})
+    within = f":(literal){spec.folder or spec.listing}"
+    listed = split_paths(await mirror.git_bytes("ls-tree", "-rz", "--end-of-options", commit, within))
+    # Links and submodules have other modes.
+    blobs = {entry.partition("\t")[2]: entry.split()[2] for entry in listed if entry.startswith("100")}
+    wanted, env = "".join(f"{blob}\n" for blob in blobs.values()).encode(), {"GIT_DIR": str(mirror.path)}
+    batch = io.BytesIO(await git_bytes("cat-file", "--batch=%(objectsize)", cwd=mirror.path, env=env, input=wanted))
+    return Snapshot({path: batch.read(int(batch.readline()) + 1)[:-1] for path in blobs})
 
 
 async def find_edits(
@@ -59,17 +78,16 @@ async def find_edits(
     for path in present:
         if files.is_plain(root, path) and (root / path).stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than {MAX_BYTES // 1_000_000} MB. Split it, or have git ignore it.")
-    with tempfile.TemporaryDirectory() as scratch:
-        fork = await export_spec(mirror, spec.fork, spec, Path(scratch))
-        edits = {
-            path: Edit(seen[path] if path in seen else fork.read(path), Tree(root).read(path))
-            for path in sorted({*present, *seen, *files.plain_files(fork.root, spec.folder)})
-            if not (root / path).is_symlink()
-        }
+    before = (await read_spec(mirror, spec.fork, spec)).contents | dict(seen)
+    edits = {
+        path: Edit(before.get(path), Tree(root).read(path))
+        for path in sorted({*present, *before})
+        if not (root / path).is_symlink()
+    }
     return {path: edit for path, edit in edits.items() if _unix(edit.before) != _unix(edit.after)}
 
 
-async def merge_edits(edits: Mapping[str, Edit], tree: Tree) -> tuple[dict[str, bytes | None], list[str]]:
+async def merge_edits(edits: Mapping[str, Edit], tree: Files) -> tuple[dict[str, bytes | None], list[str]]:
     """The files to write in `tree`, or to delete, and those that conflict."""
     contents: dict[str, bytes | None] = {}
     conflicts = []
@@ -86,17 +104,17 @@ async def merge_edits(edits: Mapping[str, Edit], tree: Tree) -> tuple[dict[str, 
     return contents, conflicts
 
 
-def keep(folder: Path, content: bytes | None) -> str:
-    """Save one side of a later merge. Returns its digest."""
+def keep(records: Path, content: bytes | None) -> str:
+    """Save one side of a later merge among a run's records. Returns its digest."""
     if content is None:
         return _ABSENT
-    folder.mkdir(parents=True, exist_ok=True)
-    files.write(folder, digest := hashlib.sha256(content).hexdigest(), content)
+    digest = hashlib.sha256(content).hexdigest()
+    files.write(records, f"spec/{digest}", content)
     return digest
 
 
-def recall(folder: Path, digests: Mapping[str, str]) -> dict[str, bytes | None]:
-    return {path: files.read_inside(folder, digest) for path, digest in digests.items()}
+def recall(records: Path, digests: Mapping[str, str]) -> dict[str, bytes | None]:
+    return {path: Tree(records).read(f"spec/{digest}") for path, digest in digests.items()}
 
 
 async def _merge_lines(ours: bytes | None, edit: Edit) -> bytes | None:
