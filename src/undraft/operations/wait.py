@@ -169,6 +169,7 @@ class Wait:
             settings=self._settings,
             earlier_head_had_ci=self._earlier_head_had_ci,
             can_leave_draft=False,
+            awaits_followers=True,
         )
         return await self._ci.read_ci_of(question, pull)
 

@@ -55,6 +55,8 @@ class Job:
     """Seconds between the end of the job that it needs and its own first sign."""
     only_outside_draft: bool = False
     continue_on_error: bool = False
+    is_posted: bool = False
+    """A check that a step posts, such as a test report. It is no job, and does not fail the run."""
 
 
 @dataclass
@@ -85,6 +87,8 @@ class Reporter:
     types: tuple[str, ...] = ("opened", "synchronize", "reopened")
     paths: tuple[str, ...] = ()
     """Only written to the file. Use `is_silent` to play a commit that the filter leaves out."""
+    branches: tuple[str, ...] = ()
+    """Only written to the file, for pushes."""
     after: float = 0
     """Seconds before anything shows."""
     queued: float = 0
@@ -103,6 +107,7 @@ class Reporter:
     @property
     def text(self) -> str:
         filters = {"pull_request": {"types": list(self.types)} | ({"paths": list(self.paths)} if self.paths else {})}
+        filters |= {"push": {"branches": list(self.branches)}} if self.branches else {}
         jobs = {
             name: {"runs-on": "ubuntu-latest", "continue-on-error": job.continue_on_error}
             | ({"if": "${{ !github.event.pull_request.draft }}"} if job.only_outside_draft else {})
@@ -159,7 +164,8 @@ class Suite:
             return "action_required"
         if self.now < self.ends:
             return None
-        seen = {"success" if self.jobs[name].continue_on_error else run.conclusion for name, run in self.runs.items()}
+        harmless = {name for name, job in self.jobs.items() if job.continue_on_error or job.is_posted}
+        seen = {"success" if name in harmless else run.conclusion for name, run in self.runs.items()}
         return next((worst for worst in ("failure", "cancelled", "success", "skipped") if worst in seen), "failure")
 
     @property

@@ -121,7 +121,8 @@ def workflow_run(request: Request) -> Json:
 
 @route("GET", REPO + "/actions/runs/{run_id}/jobs")
 def jobs(request: Request) -> Response:
-    return request.page(_suite_of_run(request).shown_runs, _job, "jobs")
+    suite = _suite_of_run(request)
+    return request.page([run for run in suite.shown_runs if not suite.jobs[run.name].is_posted], _job, "jobs")
 
 
 @route("POST", REPO + "/actions/runs/{run_id}/rerun-failed-jobs")
@@ -227,7 +228,7 @@ def _check_run(run: JobRun) -> Json:
 def _status(run: JobRun) -> Json:
     description = run.result if run.conclusion and isinstance(run.result, str) else None
     shown = {"id": run.id, "context": run.name, "state": status_state(run), "description": description}
-    return shown | {"target_url": f"https://ci.example.com/{run.id}"}
+    return shown | _times(run.suite) | {"target_url": f"https://ci.example.com/{run.id}"}
 
 
 def _workflow(reporter: Reporter) -> Json:

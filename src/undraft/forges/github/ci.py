@@ -40,6 +40,8 @@ class GitHubCi:
             self._suites.read(question.commit), self._context.read(question.commit, question.pull, base)
         )
         look = context.model_copy(update={"suites": tuple(suites), "notes": (*notes, *context.notes)})
+        if pull and (pull["head"]["repo"] or {}).get("id") != pull["base"]["repo"]["id"]:
+            look = look.model_copy(update={"is_from_fork": True})
         if pull and pull["state"] == "open":
             # Mergeability is about the head that GitHub shows, and that lags a push.
             is_known = pull["head"]["sha"] == question.commit and pull["mergeable"] is not None

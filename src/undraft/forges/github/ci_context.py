@@ -15,10 +15,13 @@ from undraft.rules.errors import RefusedError
 
 _FOLDER = ".github/workflows"
 _SETTLED_SECONDS = 600
+_FAILURES = ("FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE")
 _REPORTS = """
 fragment Reports on Commit {
-  oid committedDate status { contexts { context } }
-  checkSuites(last: 50) @include(if: $suites) { nodes { status app { slug } workflowRun { workflow { databaseId } } } }
+  oid committedDate status { contexts { context state } }
+  checkSuites(last: 50) @include(if: $suites) {
+    nodes { status conclusion app { slug } workflowRun { workflow { databaseId } } }
+  }
 }"""
 _HISTORY = """
 query CiHistory($owner: String!, $name: String!, $suites: Boolean!) {
@@ -71,8 +74,10 @@ class ContextReader:
         other_pulls = [other for other in _nodes(past.get("pullRequests")) if other["number"] != pull]
         trunk = (past.get("defaultBranchRef") or {}).get("target") or {}
         earlier = [other for other in before(_commits(own.get("pullRequest"))) if other.reported]
+        heads = [head for other in other_pulls for head in _commits(other)]
         history = History(
-            pull_heads=before(head for other in other_pulls for head in _commits(other)),
+            pull_heads=before(heads),
+            shows_workflows=all("checkSuites" in head for head in heads),
             mainline=before(_nodes(trunk.get("history"))),
             earlier_head=earlier[-1] if earlier else None,
         )
@@ -126,16 +131,23 @@ def _commits(pull: Json | None) -> list[Json]:
 
 
 def _past_commit(commit: Json, paths: dict[int, str], now: float) -> PastCommit:
-    reported = {Source(kind="status", name=s["context"]) for s in (commit["status"] or {}).get("contexts", ())}
+    statuses = (commit["status"] or {}).get("contexts", ())
+    results = [(Source(kind="status", name=status["context"]), status["state"]) for status in statuses]
     idle: set[Source] = set()
     for suite in _nodes(commit.get("checkSuites")):
         slug = (suite["app"] or {}).get("slug", "")
         if suite["workflowRun"] and (path := paths.get(suite["workflowRun"]["workflow"]["databaseId"])):
-            reported.add(Source(kind="workflow", name=path))
+            results.append((Source(kind="workflow", name=path), suite["conclusion"]))
+        elif slug != ACTIONS and suite["status"] in ("QUEUED", "REQUESTED"):
+            idle.add(Source(kind="app", name=slug))
         elif slug != ACTIONS:
-            (idle if suite["status"] in ("QUEUED", "REQUESTED") else reported).add(Source(kind="app", name=slug))
-    is_settled = now - seconds(commit["committedDate"]) > _SETTLED_SECONDS
-    return PastCommit(reported=frozenset(reported), idle=frozenset(idle), is_settled=is_settled)
+            results.append((Source(kind="app", name=slug), suite["conclusion"]))
+    return PastCommit(
+        reported=frozenset(source for source, _ in results),
+        idle=frozenset(idle),
+        failed=frozenset(source for source, result in results if result in _FAILURES),
+        is_settled=now - seconds(commit["committedDate"]) > _SETTLED_SECONDS,
+    )
 
 
 def _workflows(trees: Json, base: str | None) -> list[Workflow]:

@@ -54,7 +54,7 @@ class SuiteReader:
         suites, statuses = await asyncio.gather(
             self._check_suites(commit), self._client.pages(f"{self._root}/commits/{commit}/status", "statuses")
         )
-        standalone = [Suite.of(_status(status)) for status in statuses]
+        standalone = [self._timed(Suite.of(_status(status)), status) for status in statuses]
         if suites is None:
             runs = await asyncio.gather(*map(self.read_run, await self._runs(commit)))
             return [*runs, *standalone], (_BLIND_TO_CHECKS,)
@@ -62,7 +62,7 @@ class SuiteReader:
         run_of, checks_of = await asyncio.gather(self._runs_by_suite(commit, suites), self._checks(commit, suites))
         listed = {suite["id"]: suite for suite in suites}
         runs = await asyncio.gather(*(self._run(run, listed.get(id), checks_of[id]) for id, run in run_of.items()))
-        others = [_app_suite(suite, checks_of[id]) for id, suite in listed.items() if id not in run_of]
+        others = [self._timed(_app_suite(it, checks_of[id]), it) for id, it in listed.items() if id not in run_of]
         return [*runs, *others, *standalone], ()
 
     async def read_run(self, run: Json) -> Suite:
@@ -77,7 +77,8 @@ class SuiteReader:
             try:
                 return await self._client.pages(f"{self._root}/commits/{commit}/check-suites", "check_suites")
             except GitHubRefusedError as error:
-                if error.status != 403:
+                # Other refusals, as from an IP allow list while a VPN is down, say nothing about the token.
+                if error.status != 403 or "not accessible" not in str(error):
                     raise
                 self._refused_token = token
         return None
@@ -118,7 +119,9 @@ class SuiteReader:
         if state in ("failed", "cancelled") or any(check.is_bad for check in checks):
             # Only its jobs say why a check failed, and can be run again. Other checks were posted by a step.
             jobs = await self._jobs(run, checks)
-            checks = [*jobs, *(check for check in checks if check.name not in {job.name for job in jobs})]
+            posted = [check for check in checks if check.name not in {job.name for job in jobs}]
+            checks = [*jobs, *posted]
+            state = _unless_a_check_failed(state, posted) if jobs else state
         return await self._as_suite(run, state, checks)
 
     async def _as_suite(self, run: Json, state: State, checks: list[Check]) -> Suite:
@@ -128,7 +131,7 @@ class SuiteReader:
             if any(deployment["reviewers"] for deployment in await where_readable(self._client.get(path))):
                 state = "needs_approval"
         path = run["path"].partition("@")[0]
-        return Suite(
+        suite = Suite(
             source=Source(kind="workflow", name=path),
             name=run.get("name") or path,
             state=state,
@@ -136,8 +139,13 @@ class SuiteReader:
             url=run["html_url"],
             event=run["event"],
             order=(seconds(run.get("run_started_at") or run["created_at"]), run["id"]),
-            age=self._client.server_now() - seconds(run["created_at"]),
         )
+        return self._timed(suite, run)
+
+    def _timed(self, suite: Suite, shown: Json) -> Suite:
+        now = self._client.server_now()
+        age, quiet_for = (now - seconds(shown[key]) if shown[key] else 0 for key in ("created_at", "updated_at"))
+        return suite.model_copy(update={"age": age, "quiet_for": quiet_for})
 
     async def _jobs(self, run: Json, seen: list[Check] | None = None) -> list[Check]:
         """Read again only while the run is going, or when the checks `seen` on it change."""
@@ -178,10 +186,15 @@ def _app_suite(suite: Json, checks: list[Check]) -> Suite:
     return Suite(
         source=Source(kind="app", name=_slug(suite)),
         name=(suite["app"] or {}).get("name") or "an app",
-        state=_run_state(suite) if is_actions else _state(suite),
+        state=_run_state(suite) if is_actions else _unless_a_check_failed(_state(suite), checks),
         checks=tuple(checks),
         is_idle=is_empty and suite["status"] in ("queued", "requested") and not is_actions,
     )
+
+
+def _unless_a_check_failed(state: State, checks: list[Check]) -> State:
+    """Only a job can be allowed to fail. Another check counts, whether or not its suite's conclusion shows it."""
+    return "failed" if state in ("passed", "skipped") and any(check.state == "failed" for check in checks) else state
 
 
 def _check_run(run: Json) -> Check:

@@ -17,6 +17,8 @@ class Expected(Record):
     name: str
     within: float
     """Seconds after which it is given up."""
+    due_for: float = 0
+    """Seconds for which it is known to have been due, which can be longer than the wait."""
     is_owed: bool = False
     """It must report. Without it there is no pass."""
     is_habit: bool = False
@@ -27,24 +29,35 @@ def expected_after_push(question: CiQuestion, look: Look) -> Iterator[Expected]:
     grace = question.settings.grace
     reported = _reported(look)
     habitual = _habitual(question, look.history) - reported
+    # Silence does not mend a failure.
+    failed = look.history.earlier_head.failed if look.history.earlier_head else frozenset()
     for workflow in look.workflows:
         source = _source(workflow)
+        is_reliable = _is_reliable(workflow, look.history) or source in failed
         if workflow.on_pull == "yes" and not _pull_runs(look, workflow):
-            yield Expected(name=workflow.path, within=grace, is_owed=_is_reliable(workflow, look.history))
+            yield Expected(name=workflow.path, within=grace, is_owed=is_reliable)
         elif workflow.on_push == "yes" and source not in reported:
-            yield Expected(name=workflow.path, within=grace)
+            yield Expected(name=workflow.path, within=grace, is_owed=is_reliable and not look.is_from_fork)
         elif source in habitual and (workflow.on_pull != "no" or workflow.on_push != "no"):
-            yield Expected(name=workflow.path, within=grace, is_habit=True)
-        elif workflow.on_pull == "maybe" and not any(map(_has_file, reported)):
-            # A quick bot must not pass the commit before Actions has looked at its filters.
-            yield Expected(name=workflow.path, within=min(grace, HUNCH_SECONDS))
+            is_owed = source in failed and not (look.is_draft and workflow.waits_for_ready)
+            yield Expected(name=workflow.path, within=grace, is_habit=True, is_owed=is_owed)
         elif _may_have_just_left_draft(question, look, workflow):
             yield Expected(name=workflow.path, within=grace)
-    for name in sorted(source.name for source in habitual if not _has_file(source)):
-        yield Expected(name=name, within=grace, is_habit=True)
+        elif _awaits_its_filters(look, workflow):
+            pushed_ago = max((suite.age for suite in look.suites if _has_file(suite.source)), default=0)
+            yield Expected(name=workflow.path, within=min(grace, HUNCH_SECONDS), due_for=_due_for(look, pushed_ago))
+    for source in sorted((source for source in habitual if not _has_file(source)), key=lambda source: source.name):
+        is_owed = source in failed and source.kind != "workflow" and not look.is_draft
+        yield Expected(name=source.name, within=grace, is_habit=True, is_owed=is_owed)
     for suite in look.suites:
         if suite.is_idle and suite.source not in habitual and not _is_dormant(suite.source, look.history):
-            yield Expected(name=suite.name, within=grace)
+            yield Expected(name=suite.name, within=grace, due_for=_due_for(look, suite.age))
+
+
+def may_have_followers(question: CiQuestion, look: Look) -> bool:
+    """A coverage service or a chained workflow starts only when the rest has ended, however long that took."""
+    patience = min(question.settings.grace, HUNCH_SECONDS)
+    return question.awaits_followers and any(suite.quiet_for < patience for suite in look.suites if not suite.is_idle)
 
 
 def expected_outside_draft(question: CiQuestion, look: Look) -> Iterator[Expected]:
@@ -70,6 +83,19 @@ def expected_outside_draft(question: CiQuestion, look: Look) -> Iterator[Expecte
     for suite in look.suites:
         if suite.source not in understood and "skipped" in {suite.state, *(check.state for check in suite.checks)}:
             yield Expected(name=suite.name, within=min(grace, HUNCH_SECONDS))
+
+
+def _awaits_its_filters(look: Look, workflow: Workflow) -> bool:
+    """Actions starts the runs for one event together. Until one of them is a moment old, others may follow."""
+    weighed = {suite.event for suite in look.suites if _has_file(suite.source) and suite.age >= _CLOCK_SLACK_SECONDS}
+    if workflow.on_pull == "maybe" and not _pull_runs(look, workflow) and "pull_request" not in weighed:
+        return True
+    return workflow.on_push == "maybe" and _source(workflow) not in _reported(look) and not weighed
+
+
+def _due_for(look: Look, pushed_ago: float) -> float:
+    """An old commit can get a new pull request, and with it new checks."""
+    return pushed_ago if look.changed_ago is None else min(pushed_ago, look.changed_ago)
 
 
 def _may_have_just_left_draft(question: CiQuestion, look: Look, workflow: Workflow) -> bool:
@@ -120,5 +146,6 @@ def _is_dormant(app: Source, history: History) -> bool:
 def _is_reliable(workflow: Workflow, history: History) -> bool:
     """A file promises nothing where Actions is switched off, as it is in a fork."""
     settled = [commit for commit in history.pull_heads if commit.is_settled]
-    actions_runs = any(source.kind == "workflow" for commit in settled for source in commit.reported)
-    return not workflow.is_in_doubt and (actions_runs or len(settled) < _COMMITS_TO_PROVE_DORMANCY)
+    has_run = any(source.kind == "workflow" for commit in (*settled, *history.mainline) for source in commit.reported)
+    is_off = history.shows_workflows and not has_run and len(settled) >= _COMMITS_TO_PROVE_DORMANCY
+    return not workflow.is_in_doubt and not is_off

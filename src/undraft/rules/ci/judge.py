@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from undraft.rules.ci.expectations import Expected, expected_after_push, expected_outside_draft
+from undraft.rules.ci.expectations import Expected, expected_after_push, expected_outside_draft, may_have_followers
 from undraft.rules.ci.look import Check, Look, Suite
 from undraft.rules.ci.suites import counted_suites, failures
 from undraft.rules.ci.verdict import CiQuestion, Verdict
@@ -18,11 +18,13 @@ _LIKELY_CAUSES = (
 def judge(question: CiQuestion, look: Look) -> Verdict:
     """The first rule that applies decides."""
     ci = f"CI on {question.commit[:7]}"
-    suites = counted_suites(look.suites, question.rerunning)
+    suites = counted_suites(look, question.rerunning)
     required = list(dict.fromkeys([*look.required, *question.settings.required]))
     failed = list(_failed(suites, look, required))
     running = [name for suite in suites if suite.state == "running" for name in _running(suite)]
     names = {check.name for suite in suites for check in suite.checks}
+    # A twin that skips a matrix does not repeat the names of its jobs.
+    names |= {check.name for suite in look.suites for check in suite.checks if check.state == "passed"}
     names |= {suite.name for suite in suites} - set(look.required)  # Our own setting may name a whole workflow.
     unreported = [name for name in required if name not in names]
     awaited, given_up = _awaited_and_given_up(question, look)
@@ -91,7 +93,9 @@ def _awaited_and_given_up(question: CiQuestion, look: Look) -> tuple[list[str], 
     timed = [(expected, after_push) for expected in expected_after_push(question, look)]
     if left is not None:
         timed += [(expected, left) for expected in expected_outside_draft(question, look)]
-    awaited = [expected.name for expected, seconds in timed if seconds < expected.within]
+    awaited = [expected.name for expected, seconds in timed if max(seconds, expected.due_for) < expected.within]
+    if may_have_followers(question, look):
+        awaited += [expected.name for expected, _ in timed if expected.is_habit]
     return awaited, [expected for expected, _ in timed if expected.name not in awaited]
 
 
@@ -112,6 +116,8 @@ def _running(suite: Suite) -> list[str]:
 def _notes(suites: list[Suite], look: Look, failed: list[Check], given_up: list[Expected]) -> Iterator[str]:
     if absent := [expected.name for expected in given_up if expected.is_habit]:
         yield f"Usually reported, but not on this commit: {_list(absent)}"
+    if suites and all(suite.state == "skipped" for suite in suites):
+        yield "Every check was skipped, so nothing was tested"
     if lost := [check.name for check in failed if check.trouble == "lost_runner"]:
         yield f"Lost its runner, so a re-run may pass: {_list(lost)}"
     counted = {check.id for check in failed}

@@ -1,5 +1,6 @@
 """What a forge shows about one commit at one moment, in our own words."""
 
+import math
 from typing import Literal
 
 from undraft.rules.ci.verdict import FailedCheck
@@ -57,6 +58,8 @@ class Suite(Record):
     """Greater for the twin whose newest attempt began later."""
     age: float = 0
     """Seconds since the forge made it."""
+    quiet_for: float = math.inf
+    """Seconds since it last changed."""
     is_idle: bool = False
     """An app's suite that is queued and empty. The forge makes one for every app, used or not."""
 
@@ -70,6 +73,7 @@ class Suite(Record):
 class PastCommit(Record):
     reported: frozenset[Source] = frozenset()
     idle: frozenset[Source] = frozenset()
+    failed: frozenset[Source] = frozenset()
     is_settled: bool = True
     """Old enough that what has not reported never will."""
 
@@ -80,11 +84,14 @@ class History(Record):
     mainline: tuple[PastCommit, ...] = ()
     earlier_head: PastCommit | None = None
     """This pull request's last commit, before the one asked about, on which anything reported."""
+    shows_workflows: bool = True
+    """False for a token that sees only the statuses of past commits."""
 
 
 class Look(Record):
     suites: tuple[Suite, ...] = ()
     is_draft: bool = False
+    is_from_fork: bool = False
     is_conflicted: bool | None = False
     """None while the forge is still working it out."""
     changed_ago: float | None = None

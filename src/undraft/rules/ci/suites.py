@@ -3,18 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from undraft.rules.ci.look import Check, Source, Suite
+from undraft.rules.ci.look import Check, Look, Source, Suite
 from undraft.rules.ci.verdict import FailedCheck
 
 
-def counted_suites(suites: Sequence[Suite], rerunning: Sequence[FailedCheck]) -> list[Suite]:
+def counted_suites(look: Look, rerunning: Sequence[FailedCheck]) -> list[Suite]:
     """One suite for each set of twins, and every other suite that is not idle."""
     twins: dict[tuple[Source, str], list[Suite]] = defaultdict(list)
     alone: list[Suite] = []
-    for suite in suites:
+    for suite in look.suites:
         if not suite.is_idle:
             (twins[suite.source, suite.event] if suite.event else alone).append(_as_it_stands(suite, rerunning))
-    return [*map(_deciding_twin, twins.values()), *alone]
+    draft_aware = {workflow.path for workflow in look.workflows if workflow.looks_at_draft}
+    return [*(_deciding_twin(runs, source.name in draft_aware) for (source, _), runs in twins.items()), *alone]
 
 
 def failures(suite: Suite, *, required: Sequence[str], allows_failures: bool) -> list[Check]:
@@ -49,7 +50,7 @@ def _as_it_stands(suite: Suite, rerunning: Sequence[FailedCheck]) -> Suite:
     return suite.model_copy(update={"state": state, "checks": checks})
 
 
-def _deciding_twin(twins: list[Suite]) -> Suite:
+def _deciding_twin(twins: list[Suite], looks_at_draft: bool) -> Suite:
     """The newest that really ran; failing that, a cancelled one; failing that, a skipped one."""
     rank = {"skipped": 0, "cancelled": 1}
     newest, *others = sorted(twins, key=lambda suite: (rank.get(suite.state, 2), suite.order), reverse=True)
@@ -57,11 +58,22 @@ def _deciding_twin(twins: list[Suite]) -> Suite:
         return newest
     # A twin can pass by skipping the very job that another failed, or is still running.
     skipped = {check.name for check in newest.checks if check.state == "skipped"}
+    passed = {check.name for check in newest.checks if check.state == "passed"}
     for other in others:
-        ran = [check for check in other.checks if check.name in skipped and check.state != "skipped"]
         if skipped and other.state == "running":
             return other
+        ran = [check for check in other.checks if check.state != "skipped" and check.name not in passed]
+        ran = [check for check in ran if any(_is_part_of(check.name, job) for job in skipped)]
         if other.state != "passed" and any(check.is_bad for check in ran):
             return other
-        skipped -= {check.name for check in ran}
+        if skipped and looks_at_draft and other.state == "cancelled" and other.order > newest.order:
+            # The run that leaving draft started, cancelled before the jobs that the draft skipped could show.
+            return other
+        skipped = {job for job in skipped if not any(_is_part_of(check.name, job) for check in ran)}
     return newest
+
+
+def _is_part_of(name: str, skipped: str) -> bool:
+    """A skipped job keeps the name in its file. One that runs gains its matrix values, or its called workflow's job."""
+    start, expression, _ = skipped.partition("${{")
+    return name == skipped or name.startswith(start if expression else (f"{skipped} (", f"{skipped} / "))

@@ -32,6 +32,9 @@ class CiQuestion(Record):
     """Seconds since the pull request left draft to start the checks that wait for that."""
     can_leave_draft: bool = True
     """Whether the asker will act on `more_outside_draft`. If not, a draft's required checks are simply waited for."""
+    awaits_followers: bool = False
+    """Whether what usually reports gets a short while after the rest has ended, even when the grace is over. That
+    while can end with no news from the forge, so the asker must look again unprompted."""
 
 
 class Verdict(Record):
