@@ -91,6 +91,13 @@ def test_a_writers_resolving_outlasts_a_repeat(history):
 
 
 @pytest.mark.parametrize("link", ["repeat_of", "same_as"])
+def test_a_resolved_nit_that_has_become_a_blocker_is_a_new_finding(history, link):
+    id_ = history.finding("nit")
+    history.update(id_, resolved_by=WRITER)
+    assert [len(settled(history, finding(severity, **{link: id_})).new) for severity in ("medium", "high")] == [0, 1]
+
+
+@pytest.mark.parametrize("link", ["repeat_of", "same_as"])
 def test_a_cleared_blocker_that_comes_back_blocks_again(history, link):
     id_ = answered(history)
     history.round(cleared=[id_])

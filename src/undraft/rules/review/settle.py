@@ -37,7 +37,7 @@ def settle(
     repeats = 0
     for raised in _match(answer.findings, ledger):
         finding, entry = raised.finding, raised.earlier
-        if entry is None or (entry.state == "cleared" and not entry.replies):
+        if entry is None or _starts_afresh(finding, entry):
             settlement.new.append(Raised(finding))
             continue
         severity = finding.severity
@@ -71,6 +71,12 @@ def settle(
             and (asked is None or (id_ in asked and (entry.finding.blocks or id_ in answer.fixed)))
         ]
     return settlement
+
+
+def _starts_afresh(finding: Finding, entry: Entry) -> bool:
+    # A writer who resolved a nit did not waive the blocker that it has since become.
+    has_grown = entry.state == "dismissed" and blocks(finding.severity) and not entry.finding.blocks
+    return has_grown or (entry.state == "cleared" and not entry.replies)
 
 
 def unexplained(flags: Sequence[Flag], ledger: Ledger) -> Findings:
@@ -126,7 +132,7 @@ def _match(findings: Sequence[Finding], ledger: Ledger) -> list[Raised]:
     for finding in sorted(findings, key=lambda finding: (rank(finding.severity), not finding.repeat_of)):
         words = wording(finding.path, finding.body)
         entry = by_link.get(finding.repeat_of or "") or by_link.get(finding.same_as or "") or by_wording.get(words)
-        if entry and entry.state == "cleared":
+        if entry and entry.state != "open":
             # A finding that came back has a newer entry, and that is the one that stands.
             entry = by_wording[wording(entry.finding.path, entry.finding.body)]
         matched.setdefault(entry.finding.id if entry else (words, finding.line), Raised(finding, entry))
