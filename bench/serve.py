@@ -222,6 +222,7 @@ def main() -> int:
     parts = {"parked": parked, "ci": ci}
     if unknown := set(sys.argv[1:]) - parts.keys():
         sys.exit(f"There is no part {min(unknown)}. Give parked, ci or nothing.")
+    print(f"The load average is {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores. Other work inflates every time.")
     return 0 if all([parts[name]() for name in sys.argv[1:] or parts]) else 1  # noqa: C419 - every part runs
 
 

@@ -115,11 +115,14 @@ async def _dashboard(server: Server, ours: Connections, listener: socket.socket,
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
         code = getattr(error, "errno", None) or 0
         cause = os.strerror(code) if code > 0 else "no such address"
         raise InputError(f"Cannot listen on {host}:{port}: {cause}. Choose another --host or --port.") from None
+    # asyncio does not do this for a socket that it is given, and each page would wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _tell_on_stderr(scrubber: Scrubber) -> None:
