@@ -49,6 +49,13 @@ async def test_a_finding_outside_the_diff_goes_into_the_body_and_is_remembered(d
 
 
 @on_github
+async def test_a_path_copied_from_the_diff_gets_its_thread_and_a_line_that_cannot_be_is_dropped(desk):
+    outcome = await desk.review(finding("A", path="b/new.py"), finding("B", line=-1))
+    assert [(each.path, each.line) for each in outcome.findings] == [("new.py", 1), ("new.py", None)]
+    assert len(await desk.threads()) == 1
+
+
+@on_github
 async def test_when_github_refuses_an_anchor_the_findings_go_into_the_body(desk, github):
     github.fail(ApiError(422, "Unprocessable Entity", ["Line could not be resolved"]).response(), "POST .*/reviews")
     outcome = await desk.review(finding("Anchored"))

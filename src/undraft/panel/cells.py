@@ -119,12 +119,16 @@ class Panel:
     def _read(self, result: CallResult) -> Findings:
         answer = Findings.model_validate(result.answer)
         findings = tuple(
-            finding.model_copy(update={"path": self._relative(finding.path)}) for finding in answer.findings
+            finding.model_copy(update={"path": self._relative(finding.path), "line": max(finding.line or 0, 0) or None})
+            for finding in answer.findings
         )
         return answer.model_copy(update={"findings": findings})
 
     def _relative(self, path: str) -> str:
-        return path.removeprefix(f"{self.tree}/").removeprefix("./")[:_PATH_LIMIT]
+        path = path.removeprefix(f"{self.tree}/").removeprefix("./")[:_PATH_LIMIT]
+        # A name copied from the diff's header keeps its prefix.
+        changed = {file.path for file in self.change.whole}
+        return path[2:] if path[:2] in ("a/", "b/") and path not in changed and path[2:] in changed else path
 
 
 def _why(result: CallResult) -> str:
