@@ -2,6 +2,7 @@
 
 import json
 import math
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from tests.panel.desk import finding
 from tests.rig.github import ApiError
 from tests.rig.github.gitserver import run_git
 from tests.rig.programs import program
+from tests.rig.world import until
 from undraft.cli.app import build_app
 from undraft.rules.errors import InputError
 
@@ -81,11 +83,66 @@ def test_a_reviewed_head_is_not_paid_for_again_and_the_gate_follows_its_threads(
     assert pick(terminal.report("--gate"), "exit", "decision", "calls") == (0, "approve", 0)
 
 
+@pytest.mark.parametrize("step", ["resolveReviewThread", "addPullRequestReviewThreadReply"])
+def test_a_review_that_stops_before_its_threads_are_closed_passes_and_is_finished_for_free(
+    terminal, pull, github, step
+):
+    terminal.answer(finding())
+    terminal.report()
+    terminal.answer()
+    outage = github.fail("502", step, times=math.inf)
+    stopped = terminal.report("--gate", "--again")
+    assert pick(stopped, "exit", "status") == (0, "reviewed")
+    assert "updating its threads failed" in stopped["notes"][-1]
+    outage.times = 0
+    github.requests.clear()
+    assert (terminal.report("--gate", "--dry-run")["exit"], github.writes) == (0, [])
+    assert pick(terminal.report("--gate"), "exit", "calls") == (0, 0)
+    [thread] = pull.threads
+    assert (thread.is_resolved, len(thread.comments)) == (True, 2)
+    thread.unresolve()
+    assert (*pick(terminal.report("--gate"), "exit", "calls"), thread.is_resolved) == (1, 0, False)
+
+
+def test_a_re_raise_that_was_not_posted_on_its_thread_is_posted_later_and_once(terminal, pull, github):
+    terminal.answer(finding())
+    [first], [thread] = terminal.report()["findings"], pull.threads
+    thread.reply("By design")
+    terminal.answer(finding("It is not", repeat_of=first["id"]))
+    outage = github.fail("502", "addPullRequestReviewThreadReply", times=math.inf)
+    terminal.report("--again")
+    outage.times = 0
+    terminal.report()
+    thread.reply("It really is")
+    terminal.report()
+    assert ["re-raise" in comment.body for comment in thread.comments] == [False, False, True, False]
+
+
+def test_a_head_that_was_reviewed_without_the_ledger_is_reviewed_again_for_its_old_blockers(terminal, pull, github):
+    terminal.answer(finding())
+    terminal.report()
+    terminal.answer()
+    outage = github.fail(ApiError(403, "Forbidden").response(), "query Conversation", times=math.inf)
+    assert terminal.report("--gate")["exit"] == 3
+    outage.times = 0
+    assert [pick(terminal.report("--gate"), "exit", "calls") for _ in range(2)] == [(0, 2), (0, 0)]
+
+
 def test_two_reviews_that_start_together_pay_once(terminal, pull):
     terminal.prepare()
     command = [Path(sys.executable).with_name("undraft"), "review", "acme/shop#1", "--json"]
     both = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
     assert sorted(json.loads(each.communicate()[0])["calls"] for each in both) == [0, 2]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_review_that_is_told_to_stop_cleans_up_and_gives_no_verdict(terminal, pull, number):
+    terminal.script = "echo thinking; sleep 600"
+    terminal.prepare()
+    review = subprocess.Popen([Path(sys.executable).with_name("undraft"), "review", "acme/shop#1", "--gate"])
+    until(lambda: list(terminal.home.glob("logs/*/*/*.log")))
+    review.send_signal(number)
+    assert (review.wait(60), list(terminal.home.glob("workspaces/*")), pull.reviews) == (3, [], [])
 
 
 def test_a_job_in_actions_reviews_a_fork_with_the_bases_settings_and_no_token(terminal, repo, github, monkeypatch):
@@ -203,6 +260,13 @@ def test_a_local_branch_is_reviewed_with_memory_and_the_checkout_is_untouched(te
     terminal.answer(after=f"grep -q {reports[1]['findings'][0]['id']}")
     assert pick(terminal.report("--local", "--gate", pull="topic"), "exit", "round") == (0, 2)
     assert (run_git(checkout, "status", "--porcelain"), github.requests) == (b"", [])
+
+
+def test_a_branch_with_no_history_in_common_is_told_so(terminal, checkout):
+    run_git(checkout, "checkout", "--orphan", "stray")
+    run_git(checkout, "commit", "-m", "Start over")
+    result = terminal.run("stray", "--local", "--base", "main")
+    assert (result.exit_code, "share no history" in result.stderr) == (3, True)
 
 
 @pytest.mark.parametrize(

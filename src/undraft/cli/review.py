@@ -7,6 +7,7 @@ import typer
 
 from undraft.cli.output import AsJson, put, put_json, say
 from undraft.engine.connections import Connections
+from undraft.engine.foreground import stop_signals
 from undraft.operations.review import ReviewOrder, ReviewReport, review_alone
 from undraft.rules.errors import InputError, UndraftError
 from undraft.rules.review.posts import headline, place
@@ -33,6 +34,11 @@ def review(
     order = ReviewOrder(pull, Path.cwd(), dry_run, again, local, base, {"agent": {"name": agent}} if agent else {})
 
     async def make_report() -> ReviewReport:
+        # Cancelling ends the agents, which would otherwise go on spending.
+        task = asyncio.current_task()
+        assert task
+        for number in stop_signals():
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
         async with Connections(Store.open(Home.find())) as connections:
             return await review_alone(order, connections, say)
 
@@ -40,7 +46,7 @@ def review(
         report = asyncio.run(make_report())
     except InputError:
         raise
-    except (UndraftError, KeyboardInterrupt) as error:
+    except (UndraftError, KeyboardInterrupt, asyncio.CancelledError) as error:
         # Exit 1 would read as a blocking finding.
         say(f"undraft: {held_secrets()(str(error)) or 'Interrupted'}")
         raise typer.Exit(_NO_VERDICT) from None

@@ -9,6 +9,7 @@ from typing import Literal
 from undraft.engine.connections import Connections
 from undraft.operations.preflight import Preflight, preflight
 from undraft.operations.review_target import Target, find_target
+from undraft.panel.follow_up import follow_up
 from undraft.panel.memory import Unknown, read_ledger
 from undraft.panel.review import ReviewRequest, review_pull
 from undraft.panel.spending import Spending
@@ -73,7 +74,7 @@ class _Review:
         known = await read_ledger(target.forge, pull) if target.is_opened else Ledger()
         ledger = known if isinstance(known, Ledger) else Ledger()
         if ledger.has_reviewed(pull.head, pull.base) and not order.again:
-            return ReviewReport("already_reviewed", pull.url, ledger.outcome(len(ledger.rounds)))
+            return await self._already_reviewed(ledger)
 
         checked = await preflight(connections, target.place, pull.base, merge(order.flags, _ONLY_REVIEWING))
         settings, key = checked.settings, uuid.uuid4().hex[:12]
@@ -87,6 +88,16 @@ class _Review:
             return self._capped(ledger, f"{cap} is used up. Raise it in your config.toml, or wait for tomorrow")
         self._name_payers(checked)
         return await self._hold_round(await self._request(checked, key), known, spending)
+
+    async def _already_reviewed(self, ledger: Ledger) -> ReviewReport:
+        pull, number = self.target.pull, len(ledger.rounds)
+        # The process that posted the round may have died before it got to the threads.
+        notes = (
+            ()
+            if self.order.dry_run
+            else await follow_up(self.target.forge, pull.number, ledger, number, can_wait=False)
+        )
+        return ReviewReport("already_reviewed", pull.url, ledger.outcome(number).model_copy(update={"notes": notes}))
 
     def _capped(self, ledger: Ledger, reason: str) -> ReviewReport:
         pull, blockers = self.target.pull, tuple(entry.standing for entry in ledger.blockers)
@@ -121,6 +132,7 @@ class _Review:
             key=key,
             post=not self.order.dry_run,
             max_calls=checked.settings.budget.ticket_calls,
+            can_wait=False,
         )
 
     async def _hold_round(self, request: ReviewRequest, known: Ledger | Unknown, spending: Spending) -> ReviewReport:

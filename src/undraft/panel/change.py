@@ -65,8 +65,9 @@ async def read_patch(mirror: Mirror, base_commit: str, commit: str, since: str |
     async def diff(revisions: str) -> list[FileDiff]:
         return parse_diff(await mirror.git(*_DIFF, revisions, "--"))
 
+    fork_point = await mirror.merge_base(base_commit, commit)
     if since is None:
-        return await diff(f"{base_commit}...{commit}")
+        return await diff(f"{fork_point}..{commit}")
     # What came in by merging the base branch during the story is not the story's doing.
-    merged_in = await diff(f"{since}...{await mirror.merge_base(base_commit, commit)}")
+    merged_in = await diff(f"{since}...{fork_point}")
     return subtract(await diff(f"{since}..{commit}"), merged_in)

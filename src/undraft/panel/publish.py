@@ -2,18 +2,18 @@
 
 import copy
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from undraft.forges.forge import Forge
 from undraft.panel.change import Change
+from undraft.panel.follow_up import follow_up
 from undraft.panel.request import ReviewRequest
 from undraft.rules.errors import RefusedError
-from undraft.rules.pulls import Person, Review, Thread
+from undraft.rules.pulls import Person, Review
 from undraft.rules.review.ledger import Ledger
 from undraft.rules.review.outcome import OpenFinding, ReviewOutcome
-from undraft.rules.review.posts import cleared_reply, fit_record, new_thread, reraise_label, reraise_reply, review_body
-from undraft.rules.review.rounds import Round, cleared_key, digest, finding_id, review_key
+from undraft.rules.review.posts import fit_record, new_thread, reraise_label, review_body
+from undraft.rules.review.rounds import Round, finding_id, review_key
 from undraft.rules.review.settle import Raised, Settlement
 
 
@@ -51,7 +51,7 @@ async def publish(request: ReviewRequest, forge: Forge, ledger: Ledger, change: 
         unposted = ledger_with(Review(id="", author=Person(login=""), body=""))
         if not request.post:
             return unposted
-        outcome = unposted.outcome(len(unposted.rounds), trust_record=True)
+        outcome = unposted.outcome(len(unposted.rounds))
         body = review_body(
             outcome, round_, settlement, new_ids=[each.id for each in new], header=draft.header, notes=draft.notes
         )
@@ -65,33 +65,17 @@ async def publish(request: ReviewRequest, forge: Forge, ledger: Ledger, change: 
             raise
         # The forge's diff can differ from ours, and one line that it lacks sinks the whole review.
         after = await post(lambda _path, _line: False)
-    outcome = await follow_up(request, forge, after, len(after.rounds))
-    return outcome.model_copy(update={"notes": tuple(filter(None, (draft.header, *draft.notes)))})
+    notes = tuple(filter(None, (draft.header, *draft.notes)))
+    return await conclude(request, forge, after, len(after.rounds), notes)
 
 
-async def follow_up(request: ReviewRequest, forge: Forge, ledger: Ledger, number: int) -> ReviewOutcome:
-    """Reply on the threads that the round re-raised, and resolve those that it cleared."""
-    _, round_ = ledger.rounds[number - 1]
-    for id_, entry in ledger.entries.items() if request.post else ():
-        if not entry.thread:
-            continue
-        # The review says it all already, so the round is not lost over a thread that is locked or gone.
-        with suppress(RefusedError):
-            if id_ in round_.cleared and entry.was_cleared and entry.state == "open":
-                await _close(forge, request.pull.number, entry.thread, id_, round_.commit)
-            elif id_ in round_.reraised and entry.state == "open":
-                # One reply to each answer, however many rounds disagree with it.
-                key = f"reraise:{id_}:{digest(*(reply.post.id for reply in entry.replies))}"
-                await forge.reply(request.pull.number, entry.thread, key, reraise_reply(entry))
-    return ledger.outcome(number, trust_record=True)
-
-
-async def _close(forge: Forge, pull_number: int, thread: Thread, id_: str, commit: str) -> None:
-    try:
-        await forge.resolve(pull_number, thread)
-    except RefusedError:
-        # Without this word, later rounds would take the open thread for one that a person reopened.
-        await forge.reply(pull_number, thread, cleared_key(id_), cleared_reply(commit))
+async def conclude(
+    request: ReviewRequest, forge: Forge, ledger: Ledger, number: int, notes: tuple[str, ...] = ()
+) -> ReviewOutcome:
+    """The outcome of a posted round, once its threads are up to date."""
+    if request.post:
+        notes += await follow_up(forge, request.pull.number, ledger, number, can_wait=request.can_wait)
+    return ledger.outcome(number).model_copy(update={"notes": notes})
 
 
 def _identify(raised: Raised, id_: str) -> OpenFinding:

@@ -25,3 +25,5 @@ class ReviewRequest:
     red_commit: str | None = None
     """An earlier head that failed CI. Tests weakened since then block until someone says why."""
     max_calls: int | None = None
+    can_wait: bool = True
+    """Whether the caller comes back after an outage. If not, one that strikes after posting is only a note."""

@@ -12,7 +12,7 @@ from undraft.panel.change import Change, read_change, read_patch
 from undraft.panel.checkout import prepare_checkout
 from undraft.panel.lenses import load_lenses
 from undraft.panel.memory import Memory, Unknown, read_ledger, recall
-from undraft.panel.publish import Draft, follow_up, publish
+from undraft.panel.publish import Draft, conclude, publish
 from undraft.panel.request import ReviewRequest
 from undraft.rules.review.findings import blocks
 from undraft.rules.review.flags import Flag, find_flags, list_flags
@@ -51,7 +51,7 @@ async def _adopt(request: ReviewRequest, forge: Forge, ledger: Ledger | Unknown)
     if isinstance(ledger, Ledger):
         for number, (review, _) in enumerate(ledger.rounds, 1):
             if review.key == review_key(request.key, request.commit):
-                return await follow_up(request, forge, ledger, number)
+                return await conclude(request, forge, ledger, number)
     return None
 
 
@@ -83,7 +83,7 @@ async def _new_round(
         hearing = await Panel(request, ask, tree, lenses, change, flags, memory).hear()
 
     header = memory.header if memory else ""
-    if isinstance(known, Unknown):
+    if was_blind := isinstance(known, Unknown):
         header = str(known)
         # The reviewers went without it, but it may be back in time to spare twins and to tell what still blocks.
         known = await read_ledger(forge, request.pull)
@@ -101,6 +101,7 @@ async def _new_round(
         gaps=hearing.gaps or _unasked(ledger, settlement),
         flags=flags,
         cut_blockers=sum(blocks(finding.severity) for finding in settlement.cut),
+        was_blind=was_blind,
     )
     notes = () if refusal else (*hearing.notes, *cut_notes(settlement), *_disclosures(change))
     outcome = await publish(request, forge, ledger, change, Draft(round_, settlement, header, notes))

@@ -5,7 +5,7 @@ import pytest
 from tests.rules.review.history import AUTHOR, BOT, STRANGER, US, WRITER, History
 from undraft.rules.review.briefing import brief
 from undraft.rules.review.outcome import OpenFinding
-from undraft.rules.review.rounds import answer_key
+from undraft.rules.review.rounds import answer_key, cleared_key
 
 LOOSE = OpenFinding(id="Fabcdef0", path="far.py", severity="high", body="Ends --> <!-- early, @ann")
 
@@ -79,10 +79,13 @@ def test_only_a_writers_resolving_clears_a_blocker(history, resolver, blocks):
 def test_a_finding_that_we_cleared_blocks_again_if_its_thread_is_reopened(history):
     id_ = history.finding()
     history.round(cleared=[id_])
-    history.update(id_, resolved_by=BOT)
     assert history.ledger().outcome(2).passes
-    history.update(id_, resolved_by=None)
-    assert not history.ledger().outcome(2).passes
+    history.reply(id_, "Cleared", US, key=cleared_key(id_, history.reviews[-1], "resolved"))
+    for resolver, passes in ((BOT, True), (None, False), (AUTHOR, False), (WRITER, True), (None, False)):
+        history.update(id_, resolved_by=resolver)
+        assert history.ledger().outcome(2).passes == passes
+    history.round(cleared=[id_])
+    assert history.ledger().outcome(3).passes
 
 
 def test_a_finding_without_a_thread_is_answered_and_dismissed_by_its_id(history):

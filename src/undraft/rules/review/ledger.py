@@ -9,10 +9,11 @@ from undraft.rules.review.findings import rank
 from undraft.rules.review.outcome import OpenFinding, ReviewOutcome
 from undraft.rules.review.rounds import (
     FINDING_ID,
+    Closing,
     Round,
     answered_id,
-    cleared_key,
     is_round,
+    read_closing,
     read_record,
     read_thread_key,
 )
@@ -41,9 +42,10 @@ class Entry:
     """The answers. What they amount to is for reviewers to judge: no keyword rule survives "true, but later"."""
     ignored_replies: int = 0
     reraise: str = ""
-    was_cleared: bool = False
-    was_left_unresolved: bool = False
-    """We said on the thread that it is cleared, because our token may not resolve it."""
+    cleared_by: Review | None = None
+    was_closed: bool = False
+    """We said on the thread that it is cleared. Until then, an open thread is unfinished work, not a reopened one."""
+    was_reopened: bool = False
     was_dismissed: bool = False
 
     @property
@@ -56,7 +58,7 @@ class Entry:
         if self.was_dismissed:
             return "dismissed"
         # This comes first because a solo user shares our account: only our record tells our resolving from theirs.
-        if self.was_cleared and (self.resolver or self.was_left_unresolved or not self.thread):
+        if self.cleared_by and not self.was_reopened:
             return "cleared"
         return "dismissed" if self.resolver and self.resolver.can_write and not self.resolver.is_bot else "open"
 
@@ -95,6 +97,8 @@ class Ledger:
         if not self.rounds_since_request:
             return False
         _, last = self.rounds[-1]
+        if last.was_blind and any(entry.last_round < len(self.rounds) for entry in self.blockers):
+            return False
         is_whole = not last.gaps and last.since is None and bool(self.blockers or not last.cut_blockers)
         return is_whole and (last.commit, last.base) == (commit, base)
 
@@ -108,21 +112,19 @@ class Ledger:
         for id_, severity in round_.kept.items():
             if entry := self.entries.get(id_):
                 entry.finding = entry.finding.model_copy(update={"severity": severity})
-                entry.last_round, entry.since, entry.was_cleared = number, round_.since, False
+                entry.last_round, entry.since, entry.cleared_by = number, round_.since, None
                 entry.reraise = round_.reraised.get(id_, entry.reraise)
         for id_ in round_.cleared:
             if entry := self.entries.get(id_):
-                entry.was_cleared = True
+                entry.cleared_by, entry.was_closed, entry.was_reopened = review, False, False
 
-    def outcome(self, number: int, *, trust_record: bool = False) -> ReviewOutcome:
-        """That round, and what stands now. With `trust_record`, what it cleared is gone even if still unresolved."""
+    def outcome(self, number: int) -> ReviewOutcome:
+        """That round, and what stands now."""
         review, round_ = self.rounds[number - 1]
         findings = [
             entry.standing
             for entry in self.entries.values()
-            if entry.state == "open"
-            and not (trust_record and entry.finding.id in round_.cleared)
-            and (entry.blocks or entry.is_within(round_.since))
+            if entry.state == "open" and (entry.blocks or entry.is_within(round_.since))
         ]
         return ReviewOutcome(
             commit=round_.commit,
@@ -179,7 +181,8 @@ def _hear_comment(ledger: Ledger, post: Post, author: str) -> None:
 
 def _hear(entry: Entry, post: Post, author: str) -> None:
     if post.is_ours:
-        entry.was_left_unresolved |= post.key == cleared_key(entry.finding.id)
+        if closing := entry.cleared_by and read_closing(post, entry.finding.id, entry.cleared_by):
+            entry.was_closed, entry.was_reopened = True, _was_reopened(entry.resolver, closing, post.author, author)
         if answered_id(post):
             entry.replies.append(Reply("author", post.model_copy(update={"body": restore(post.body)})))
     elif author and post.author.login == author:
@@ -188,3 +191,10 @@ def _hear(entry: Entry, post: Post, author: str) -> None:
         entry.replies.append(Reply("writer", post))
     else:
         entry.ignored_replies += 1
+
+
+def _was_reopened(resolver: Person | None, closing: Closing, us: Person, author: str) -> bool:
+    if resolver is None:
+        return closing != "refused"
+    # A thread that we resolved and that now bears an outside author's name was open in between.
+    return closing == "resolved" and resolver.login == author != us.login and not resolver.can_write

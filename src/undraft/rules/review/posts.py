@@ -7,7 +7,7 @@ from undraft.rules.answers import FindingAnswer
 from undraft.rules.pulls import NewThread
 from undraft.rules.review.ledger import Entry
 from undraft.rules.review.outcome import OpenFinding, ReviewOutcome
-from undraft.rules.review.rounds import Round, escape, thread_key, write_record
+from undraft.rules.review.rounds import Closing, Round, escape, thread_key, write_record
 from undraft.rules.review.settle import MAX_NEW, MAX_REPEATS, Settlement
 from undraft.rules.review.text import clip, count, defuse, one_line
 
@@ -52,8 +52,9 @@ def reraise_reply(entry: Entry) -> str:
     return f"{reraise_label(entry)}\n\n{defuse(entry.reraise)}"
 
 
-def cleared_reply(commit: str) -> str:
-    return f"Cleared by the review of {commit[:7]}, so it no longer blocks. This token may not resolve threads."
+def cleared_reply(commit: str, closing: Closing) -> str:
+    remark = "This token may not resolve threads." if closing == "refused" else "Reopen this thread if it still holds."
+    return f"Cleared by the review of {commit[:7]}, so it no longer blocks. {remark}"
 
 
 def answer_reply(answer: FindingAnswer, commit: str) -> str:

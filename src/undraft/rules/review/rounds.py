@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from typing import Any, cast
+from typing import Any, Literal, cast, get_args
 
 from pydantic import ValidationError
 
@@ -13,6 +13,9 @@ from undraft.rules.review.outcome import OpenFinding, Severity
 FINDING_ID = re.compile(r"\bF[0-9a-f]{7}\b")
 _RECORD = re.compile(r"<!-- round (\{[^<>]*\}) -->")
 _THREAD_KEY = re.compile(rf"finding:({FINDING_ID.pattern}):(critical|high|medium|low|nit)")
+
+Closing = Literal["resolved", "found_resolved", "refused"]
+"""How it went when we came to resolve the thread of a cleared finding."""
 
 
 class Round(Record):
@@ -35,6 +38,8 @@ class Round(Record):
     """What was said against the answer, for those of `kept` that had one."""
     cleared: tuple[str, ...] = ()
     cut_blockers: int = 0
+    was_blind: bool = False
+    """The ledger was unknown, so its reviewers were asked about no earlier finding."""
 
 
 def write_record(round_: Round) -> str:
@@ -80,8 +85,13 @@ def read_thread_key(post: Post) -> tuple[str, Severity] | None:
     return (match[1], cast(Severity, match[2])) if match else None
 
 
-def cleared_key(finding: str) -> str:
-    return f"cleared:{finding}"
+def cleared_key(finding: str, review: Review, closing: Closing) -> str:
+    """It names the review, because a finding that is reopened can be cleared again."""
+    return f"cleared:{finding}:{digest(review.key)}:{closing}"
+
+
+def read_closing(post: Post, finding: str, review: Review) -> Closing | None:
+    return next((each for each in get_args(Closing) if post.key == cleared_key(finding, review, each)), None)
 
 
 def answer_key(finding: str, key: str) -> str:
