@@ -142,6 +142,13 @@ async def test_tests_that_leaving_draft_fails_to_start_are_no_pass(ci, open_pull
     assert (verdict.status, verdict.cause) == ("unfinished", "missing")
 
 
+@pytest.mark.parametrize(("on", "status"), [(("pull_request",), "unfinished"), (("pull_request", "push"), "green")])
+async def test_tests_that_skip_drafts_and_never_start_again_are_no_pass(ci, open_pull, settle, on, status):
+    ci.workflow(on=on, types=("opened", "synchronize"), lint=PASS, test=Job(PASS, only_outside_draft=True))
+    verdict = await settle(open_pull(draft=True))
+    assert (verdict.status, "add ready_for_review" in verdict.reason) == (status, status == "unfinished")
+
+
 async def test_a_head_without_ci_after_one_that_had_it_is_unfinished(open_pull, settle):
     verdict = await settle(open_pull(), earlier_head_had_ci=True)
     assert (verdict.status, verdict.cause) == ("unfinished", "missing")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from undraft.rules.ci.expectations import Expected, expected_after_push, expected_outside_draft, may_have_followers
 from undraft.rules.ci.look import Check, Look, Suite
-from undraft.rules.ci.suites import counted_suites, failures
+from undraft.rules.ci.suites import counted_suites, failures, skipped_for_good
 from undraft.rules.ci.verdict import CiQuestion, Verdict
 from undraft.rules.durations import spell_duration
 from undraft.rules.settings import CiSettings
@@ -65,6 +65,13 @@ def judge(question: CiQuestion, look: Look) -> Verdict:
         return keep_waiting(pending=("the check for merge conflicts",))
     if owed := [expected.name for expected in given_up if expected.is_owed]:
         return verdict("unfinished", f"{ci} never started {_list(owed)}. {_LIKELY_CAUSES}", cause="missing")
+    if may_leave_draft and (never_run := list(skipped_for_good(look))):
+        jobs, files = (_list(column) for column in zip(*never_run, strict=True))
+        reason = (
+            f"{ci} skipped {jobs} for the draft, and leaving draft would not start that: "
+            f"add ready_for_review to the pull_request types in {files}"
+        )
+        return verdict("unfinished", reason, cause="missing")
     if (unreported or not suites) and in_grace and not (held_back and may_leave_draft):
         return keep_waiting(f"{ci} is running" if suites else f"{ci} has not started")
     if not suites and (question.earlier_head_had_ci or look.history.earlier_head) and not held_back:

@@ -1,7 +1,7 @@
 """Which of a commit's suites count, and which of their checks failed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from undraft.rules.ci.look import Check, Look, Source, Suite
 from undraft.rules.ci.verdict import FailedCheck
@@ -29,6 +29,15 @@ def failures(suite: Suite, *, required: Sequence[str], allows_failures: bool) ->
     if suite.state == "running":
         return [] if allows_failures else failed
     return [check for check in suite.checks if check.is_bad and check.name in required]
+
+
+def skipped_for_good(look: Look) -> Iterator[tuple[str, str]]:
+    """Each job that the draft skipped and that leaving draft will not start, with its workflow's file."""
+    for workflow in look.workflows:
+        checks = [check for suite in look.suites if suite.source.name == workflow.path for check in suite.checks]
+        for job in workflow.draft_jobs if workflow.on_ready == "no" else ():
+            if {check.state for check in checks if _is_part_of(check.name, job)} == {"skipped"}:
+                yield job, workflow.path
 
 
 def _as_it_stands(suite: Suite, rerunning: Sequence[FailedCheck]) -> Suite:

@@ -23,6 +23,8 @@ class Workflow(Record):
     on_ready: Likelihood = "no"
     """Whether leaving draft starts it."""
     looks_at_draft: bool = False
+    draft_jobs: tuple[str, ...] = ()
+    """The names of the jobs whose own condition asks whether the pull request is a draft."""
     allows_failures: bool = False
     """A job has `continue-on-error`, so a failed job need not fail the run."""
     is_in_doubt: bool = False
@@ -46,6 +48,11 @@ def read_workflow(path: str, text: str, base: str | None) -> Workflow | None:
             on_pull=_on_pull(triggers, base, "opened", "synchronize"),
             on_ready=_on_pull(triggers, base, "ready_for_review"),
             looks_at_draft=bool(_MENTIONS_DRAFT.search(text)),
+            draft_jobs=tuple(
+                str(job.get("name", id))
+                for id, job in file["jobs"].items()
+                if _MENTIONS_DRAFT.search(job.get("if", ""))
+            ),
             allows_failures=any(job.get("continue-on-error", "false") != "false" for job in file["jobs"].values()),
         )
     except (yaml.YAMLError, AttributeError, KeyError, TypeError, RecursionError):
