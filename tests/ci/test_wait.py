@@ -273,3 +273,14 @@ async def test_every_value_is_checked_before_anything_starts(arguments, complain
 async def test_a_pull_requests_link_names_both_repository_and_number(open_pull):
     request = await WaitRequest.check(f"{open_pull().url}/checks")
     assert request.description == "checks of acme/shop#1"
+
+
+async def test_an_actions_runs_link_names_both_repository_and_run(repo):
+    request = await WaitRequest.check(f"{repo.url}/actions/runs/7/job/31?pr=2")
+    assert request.description == "Actions run 7 in acme/shop"
+
+
+@pytest.mark.parametrize("number", ["12", "#12"])
+async def test_a_bare_number_is_a_pull_request_of_the_checkout(repo, tmp_path, monkeypatch, number):
+    monkeypatch.chdir(repo.clone(tmp_path / "shop"))
+    assert (await WaitRequest.check(number)).description == "checks of acme/shop#12"

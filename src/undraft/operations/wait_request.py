@@ -13,6 +13,7 @@ from undraft.workspace.checkout import Checkout
 
 _LONGEST_DESCRIPTION = 200
 _LONGEST_WAIT = 7 * 86_400
+_RUN_LINK = re.compile(r"(https?://[^/]+/[^/]+/[^/]+)/actions/runs/([0-9]{1,19})(?:[/?#].*)?")
 
 
 class WaitRequest(Record):
@@ -39,7 +40,7 @@ class WaitRequest(Record):
         fail_fast: bool = True,
     ) -> Self:
         """What is left out comes from the checkout around the current folder."""
-        repository, pr = _repository_and_pull(repo.strip(), pr) if repo is not None else (None, pr)
+        repository, pr, run = _as_pasted(repo.strip(), pr, run) if repo is not None else (None, pr, run)
         _check_target(pr, run, sha)
         durations = {"timeout": timeout, "grace": grace}
         flags = {name: _duration(name, text) for name, text in durations.items() if text is not None}
@@ -65,14 +66,17 @@ class WaitRequest(Record):
         )
 
 
-def _repository_and_pull(text: str, pr: int | None) -> tuple[Repository, int | None]:
-    """People paste `owner/repo#12`, or a pull request's link."""
-    repository, number = parse_reference(text) or (None, None)
-    if repository is None:
-        return parse_repository(text), pr
+def _as_pasted(text: str, pr: int | None, run: int | None) -> tuple[Repository | None, int | None, int | None]:
+    """People give `12` or `owner/repo#12`, or paste the link of a pull request or an Actions run."""
+    if (link := _RUN_LINK.fullmatch(text)) and (repository := parse_origin(link[1])):
+        if run not in (None, int(link[2])):
+            raise InputError(f"{text} and run {run} name two Actions runs. Give one.")
+        return repository, pr, int(link[2])
+    bare = re.fullmatch(r"#?([0-9]{1,10})", text)
+    repository, number = (None, int(bare[1])) if bare else parse_reference(text) or (parse_repository(text), pr)
     if pr not in (None, number):
         raise InputError(f"{text} and pr {pr} name two pull requests. Give one.")
-    return repository, number
+    return repository, number, run
 
 
 def _check_target(pr: int | None, run: int | None, sha: str | None) -> None:
