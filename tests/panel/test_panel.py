@@ -140,6 +140,22 @@ async def test_house_rules_and_lenses_come_from_the_base(desk):
 
 
 @on_one_forge
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"rules.MD": "No floats.".encode("utf-16")}, "rules.MD is not UTF-8"),
+        ({"lenses/edge-case.md": "\r\n"}, "edge-case.md is empty"),
+        ({"a.md": "a" * 60_000, "b.md": "b" * 60_000}, "100 KB in all"),
+    ],
+)
+async def test_rules_that_reviewers_could_not_use_are_refused_before_any_call(desk, files, message):
+    desk.repo.commit("main", {f".undraft/review/{name}": content for name, content in files.items()})
+    with pytest.raises(InputError, match=message):
+        await desk.review()
+    assert desk.calls == []
+
+
+@on_one_forge
 async def test_a_lens_that_only_the_head_has_is_refused_before_any_call(desk):
     desk.push({".undraft/review/lenses/kind.md": "Be kind."})
     with pytest.raises(InputError, match=r'"kind", which does not exist. Choose from adversarial, edge-case'):
