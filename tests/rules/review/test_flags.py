@@ -1,6 +1,7 @@
 import pytest
 
 from tests.rules.review.patches import edit, rename
+from undraft.rules.review.diff import parse_diff
 from undraft.rules.review.flags import find_flags, list_flags
 
 
@@ -17,6 +18,7 @@ from undraft.rules.review.flags import find_flags, list_flags
         (edit("a_test.go", "-func TestSum(t *testing.T) {"), "TestSum"),
         (edit("src/lib.rs", "-    #[test]", "-    fn sums() {"), "1 test deleted from src/lib.rs"),
         (rename("tests/test_a.py", "tests/a_off.py"), "Test file renamed"),
+        (parse_diff("diff --git a/a.js b/a.js\nBinary files a/a.js and b/a.js differ")[0], "takes for binary"),
         (edit("tests/test_a.py", "+@pytest.mark.skip(reason='flaky')"), "Skip added in tests/test_a.py: @pytest.mark"),
         (edit("test_a.py", "+@unittest.skip('later')"), "Skip added"),
         (edit("a.spec.js", "-it('adds', f)", "+it.skip('adds', f)"), "Skip added"),

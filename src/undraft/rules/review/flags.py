@@ -11,6 +11,7 @@ from undraft.rules.review.text import count, one_line
 _MAX_FLAGS = 30
 _PROSE = (".md", ".rst", ".txt", ".adoc")
 
+_SOURCE_FILE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|php|java|kt|swift|cs|c|cc|cpp|h|sh|ps1|sql|html)$")
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|__tests__|spec|e2e)/|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$|[._](test|spec)\.\w+$|Tests?\.\w+$"
 )
@@ -83,6 +84,9 @@ def _settings_flags(file: FileDiff) -> Iterator[str]:
         and any(map(_RUNNER_LINE.search, file.lines("-") + file.lines("+")))
     ):
         yield f"Test command or settings changed: {file.path}"
+    # One NUL in a comment is enough to keep a file out of the diff, and it still runs.
+    if file.is_binary and file.status != "deleted" and _SOURCE_FILE.search(file.path):
+        yield f"Source file that git takes for binary, so its change is not in the diff: {file.path}"
 
 
 def _test_flags(file: FileDiff, added: Counter[str]) -> Iterator[str]:
