@@ -33,7 +33,7 @@ from undraft.actions.settings import settings_from
 from undraft.forges.github.address import Repository
 from undraft.forges.github.budget import Clock
 from undraft.forges.github.client import Client
-from undraft.forges.github.pulse import Pulse, Watch
+from undraft.forges.github.pulse import INTERVAL, Pulse, Watch
 from undraft.rules import events as e
 from undraft.rules.answers import Work
 from undraft.rules.calls import Payer
@@ -47,8 +47,10 @@ from undraft.store.tables import runs
 
 PARKED, REPOSITORIES, WEBHOOKS, IDLE_SECONDS = 10_000, 10, 21, 60
 WAITING, ENDING, QUIET_SECONDS = 50, 12, 120
-GAP = 10 + 50 / ENDING
-"""Seconds between the ends of two pull requests' CI, which spreads them evenly over gh's ten-second cycle."""
+GH_STARTS = (0, 2.5, 5, 7.5)
+"""Each gh drifts in its ten-second cycle, so several watch each pull request, evenly apart."""
+GAP = 3 * INTERVAL + INTERVAL / ENDING
+"""Seconds between the ends of two pull requests' CI, which spreads them evenly over the watcher's cycle."""
 
 
 class Earlier(SystemClock):
@@ -174,7 +176,7 @@ def waiting_run(world: GitHubWorld, store: Store, number: int) -> tuple[str, Pul
 
 def ci() -> bool:
     print(f"At least {WAITING} pull requests wait for CI, with no webhooks; {ENDING} more pass one by one", flush=True)
-    with stage() as (world, store), ThreadPoolExecutor(ENDING) as pool:
+    with stage() as (world, store), ThreadPoolExecutor(ENDING * len(GH_STARTS)) as pool:
         github, theirs = world.github, world.github.create_token(world.github.me)
         world.workflow.jobs["test"] = Job(takes=10**6)
         waiting = [waiting_run(world, store, number) for number in range(WAITING + ENDING)]
@@ -183,22 +185,23 @@ def ci() -> bool:
         serve(world)
         until(lambda: all(row.length > 3 and not row.holder for row in store.runs()), 600)
 
-        def watch_with_gh(pull: Pull) -> float:
+        def watch_with_gh(pull: Pull, start: float) -> float:
+            time.sleep(start)
             command = [program("gh"), "pr", "checks", str(pull.number), "--repo", pull.repo.slug, "--watch"]
             env = {"PATH": os.defpath, **github.gh_env(theirs)}
             subprocess.run(command, env=env, cwd=github.root, capture_output=True, check=True, timeout=600)
             return time.time()
 
-        exits = [pool.submit(watch_with_gh, pull) for _, pull in waiting[:ENDING]]
+        exits = [[pool.submit(watch_with_gh, pull, start) for start in GH_STARTS] for _, pull in waiting[:ENDING]]
         time.sleep(15)
         our_start, their_start = github.token.spent.total(), theirs.spent.total()
         time.sleep(QUIET_SECONDS)
         ours = (github.token.spent.total() - our_start) * 60 / QUIET_SECONDS
-        gh = (theirs.spent.total() - their_start) * 60 / QUIET_SECONDS
+        gh = (theirs.spent.total() - their_start) * 60 / QUIET_SECONDS / len(GH_STARTS)
         ends = [time.time() + GAP * (number + 0.5) for number in range(ENDING)]
         for suite, end in zip(ci_of(world.repo).suites, ends, strict=False):
             suite.runs["test"].ends = end
-        their_delay = median(done.result() - end for done, end in zip(exits, ends, strict=True))
+        their_delay = median(done.result() - end for each, end in zip(exits, ends, strict=True) for done in each)
         until(lambda: len(store.runs(runs.c.state == "ready")) == ENDING)
         delays = [passed_at(store, run_id) - end for (run_id, _), end in zip(waiting, ends, strict=False)]
         times = [request.at for request in github.requests if request.token is github.token and not request.is_git]
