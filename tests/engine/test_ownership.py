@@ -1,12 +1,13 @@
 """Leases, cues and slots, at moments that a journey cannot choose."""
 
 import asyncio
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 import pytest
 import sqlalchemy as sa
 
 from tests.rig.github import GitHub
+from undraft.engine.chores import repeat
 from undraft.engine.slots import Slots
 from undraft.forges.fence import fence
 from undraft.forges.github.client import Client
@@ -132,3 +133,17 @@ def test_a_repository_at_its_own_limit_leaves_the_slots_to_others():
     assert [slot.repository for slot in granted] == ["busy", "other", "other"]
     granted[1].give_back()
     assert (slots.next_in_turn(["busy"]), slots.next_in_turn(["busy", "other"])) == (None, "other")
+
+
+def test_a_loop_stops_even_if_its_cancellation_is_swallowed():
+    async def swallow():
+        with suppress(asyncio.CancelledError):
+            await asyncio.sleep(0.05)
+
+    async def stops():
+        looping = asyncio.create_task(repeat("swallow", swallow, 0.01))
+        await asyncio.sleep(0)
+        looping.cancel()
+        return (await asyncio.wait([looping], timeout=5))[0] == {looping}
+
+    assert asyncio.run(stops())

@@ -12,6 +12,7 @@ from undraft.actions.catch_up import hear
 from undraft.actions.context import Context
 from undraft.actions.notify import notify
 from undraft.actions.perform import perform
+from undraft.engine.chores import is_cancelled
 from undraft.engine.slots import Slot
 from undraft.forges.fence import fence
 from undraft.rules import actions as a
@@ -120,7 +121,7 @@ async def _perform_until_stopped(action: a.Action, context: Context) -> float | 
 
 async def _keep_listening(context: Context, *, is_due: bool) -> None:
     """People may cancel or close from the forge while an agent works."""
-    while is_due:
+    while is_due and not is_cancelled():
         await context.until_news()
         with suppress(UndraftError, sa.exc.OperationalError):
             await hear(context)

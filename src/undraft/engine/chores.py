@@ -17,7 +17,7 @@ async def repeat(
 ) -> None:
     """Start `chore` every so many seconds, or once `sooner` is set. A fault that lasts is told once."""
     loop, sooner, told = asyncio.get_running_loop(), sooner or asyncio.Event(), None
-    while True:
+    while not is_cancelled():
         sooner.clear()
         next_at = loop.time() + seconds
         try:
@@ -30,6 +30,12 @@ async def repeat(
         with suppress(TimeoutError):
             async with asyncio.timeout_at(next_at):
                 await sooner.wait()
+
+
+def is_cancelled() -> bool:
+    """A library may swallow a cancellation that comes just as its wait ends, and a loop would then never stop."""
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
 
 
 def tell_fault(what: str, error: Exception) -> None:

@@ -40,7 +40,9 @@ class _Turn:
 
     async def until_news(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.news.wait(), _LONGEST_DEAFNESS)
+            # Not `wait_for`, which loses a cancellation that comes together with the news.
+            async with asyncio.timeout(_LONGEST_DEAFNESS):
+                await self.news.wait()
         self.news.clear()
 
 
