@@ -15,6 +15,12 @@ def test_a_lost_runner_is_run_again_once_with_no_agent_call(hub, agent):
     assert len(agent.prompts()) == 1 and "lost its runner" in hub.status_comment
 
 
+def test_a_runner_that_is_lost_twice_goes_to_a_person(hub, agent):
+    hub.test = lambda *_: LOST_RUNNER
+
+    assert hub.run().returncode == 3 and agent.roles == ["implement"] and hub.ci.reruns == 1
+
+
 @pytest.mark.parametrize(("passes_on", "code"), [(2, 0), (3, 3)])
 def test_a_failure_called_flaky_is_run_again_once_and_disclosed(hub, agent, passes_on, code):
     hub.test = lambda _, attempt: PASS if attempt >= passes_on else "FAILED test_timing"

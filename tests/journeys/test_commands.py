@@ -17,6 +17,7 @@ def test_mistakes_on_the_local_forge_start_nothing(local):
     assert_refused(local, local.undraft("run", "-m", "Fix", cwd=local.folder), "not inside a git repository")
     assert_refused(local, local.run("--base", "nowhere"), "no branch nowhere")
     assert_refused(local, local.undraft("run", "missing.md"), "missing.md")
+    assert_refused(local, local.undraft("run", "-m", "caf\udce9"), "not UTF-8")
     assert_refused(local, local.undraft("run", "7"), "needs GitHub")
     local.push({"go.mod": "module shop\n"}, "main")
     local.configure(ci={"commands": []})
@@ -83,6 +84,21 @@ def test_init_saves_commands_that_a_run_then_uses_and_keeps_the_users_comments(l
 
     assert config.read_text().startswith("# Mine\n")
     assert json.loads(local.run("--dry-run", "--json").stdout)["CI"] == "make test"
+
+
+def test_init_does_not_outrank_the_commands_that_the_repository_sets(local):
+    local.push({"Makefile": "test:\n", ".undraft.toml": '[ci]\ncommands = ["ours"]\n'}, "main")
+
+    assert "ci.commands is already set" in local.undraft("init").stderr
+    assert "make test" not in (local.home / "config.toml").read_text()
+
+
+def test_a_word_that_could_be_a_slip_is_refused(local, agent):
+    local.run()
+
+    slips = [local.undraft("reply", local.show()["id"]), local.undraft("approve", cwd=local.folder)]
+
+    assert [done.returncode for done in slips] == [2, 2] and len(agent.calls) == 3
 
 
 def test_status_show_and_logs_find_a_run_by_id_start_or_ticket(local, agent):

@@ -140,6 +140,7 @@ def test_a_secret_is_left_out_of_pushes_posts_and_logs_until_a_person_releases_i
 
     done = hub.run()
 
+    assert done.returncode == 3 and hub.is_draft and hub.read("app.py") == "fixed"
     assert "fixture.txt" not in hub.files() and "fixture.txt" in hub.status_comment
     assert str(agent.calls[0].folder) in done.stderr and token not in str(agent.calls[0].env)
     written = [done.stderr, hub.pull.body, *hub.messages(), *(log.read_text() for log in hub.home.glob("logs/*/*"))]

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.rig.github import ApiError
-from tests.rig.puppet import DONE, HANGS, Exits, writes
+from tests.rig.puppet import DONE, HANGS, UNCHANGED, Exits, writes
 from tests.rig.world import until
 
 
@@ -61,6 +61,33 @@ def test_the_solo_user_approves_by_comment_and_a_branch_that_cannot_be_deleted_i
     done = hub.run()
 
     assert done.returncode == 0 and hub.pull.merged_by_method == "rebase" and "Could not delete" in done.stderr
+
+
+@pytest.mark.parametrize("how", ["review", "comment"])
+def test_an_approval_that_is_taken_back_merges_nothing(hub, agent, how):
+    hub.configure(build={"merge": "on_approval"})
+    agent.triage = [{"comments": [{"comment": 1, "action": "hold" if how == "comment" else "nothing"}]}]
+    writer = hub.repo.collaborator("writer")
+    hub.run()
+    hub.pull.review("", state="APPROVED", by=writer)
+    hub.pull.review("Wait for the release", state="COMMENTED" if how == "comment" else "CHANGES_REQUESTED", by=writer)
+
+    done = hub.run()
+
+    assert hub.pull.state == "OPEN" and "writer objected" in done.stderr
+    assert hub.undraft("approve").returncode == 0 and hub.pull.state == "MERGED"
+
+
+def test_when_ready_does_not_merge_over_feedback_that_changed_nothing(hub, agent):
+    def review(call):
+        if not hub.pull.comments:
+            hub.pull.comment("/undraft reply Rename it first")
+        return {"findings": []}
+
+    hub.configure(build={"merge": "when_ready"}, review={"panel": [{"lens": "adversarial"}]})
+    agent.implement, agent.review = [*agent.implement, UNCHANGED], [review]
+
+    assert "the feedback led to no change" in hub.run().stderr and hub.pull.state == "OPEN"
 
 
 def test_when_ready_never_merges_a_red_head(hub):

@@ -69,6 +69,25 @@ def test_a_plan_that_the_critic_accepts_can_still_need_a_person_who_answers_on_t
     assert hub.run().returncode == 0 and len(answers(hub.issue)) == 1
 
 
+def test_words_after_an_approval_are_read_first_and_get_one_answer(hub, agent):
+    agent.plan, agent.triage = [PLAN], [triages("instruct")]
+    hub.run("--plan", "human")
+    hub.issue.comment("/undraft approve but round half to even")
+
+    assert hub.run().returncode == 3
+    assert "round half to even" in agent.prompts("plan")[1] and len(answers(hub.issue)) == 1
+
+
+def test_a_plan_can_be_asked_for_on_a_second_try_and_changed_at_a_question(hub, agent):
+    agent.implement, agent.plan, agent.triage = [Exits(1), QUESTION, *agent.implement], [PLAN], [triages("replan")]
+    assert hub.run().returncode == 1
+
+    assert "approval" in hub.run("--plan", "human").stderr and "Which currency?" in hub.undraft("approve").stderr
+    hub.issue.comment("None: count in points")
+    assert "approval" in hub.run().stderr and "Which currency?" in agent.prompts("plan")[1]
+    assert hub.undraft("approve").returncode == 0
+
+
 def test_an_empty_plan_cannot_be_approved(local, agent):
     agent.plan = [PLAN | {"plan": "  "}]
 

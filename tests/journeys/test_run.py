@@ -136,13 +136,14 @@ def test_committed_and_uncommitted_work_are_both_delivered_from_a_renamed_branch
     assert "new.py" in local.files() and "The agent's own commit" in local.messages()[-1]
 
 
-def test_an_existing_branch_is_continued_and_its_draft_is_adopted(hub):
+def test_an_existing_branch_is_continued_and_its_draft_is_adopted_with_its_open_feedback(hub, agent):
     earlier = hub.push({"notes.md": "begun\n"})
-    hub.repo.open_pull(hub.branch, draft=True).comment("An old remark")
+    hub.repo.open_pull(hub.branch, draft=True).comment("Mind the rounding")
+    hub.pull.comment("/undraft cancel")
 
     assert hub.run().returncode == 0
     assert not hub.is_draft and hub.forge_git("merge-base", earlier, hub.tip()) == earlier
-    assert "triage" not in hub.agent.roles
+    assert "Mind the rounding" in agent.prompts()[0]
 
 
 def test_the_pull_request_closes_the_issue_and_only_writers_comments_reach_the_agent(hub, agent):

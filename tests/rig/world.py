@@ -80,7 +80,7 @@ class World:
 
     def finish(self, process):
         code = process.wait(PATIENCE)
-        print(f"$ undraft {' '.join(process.args[1:])}\n{process.said()}exit {code}")
+        print(f"$ undraft {process.args[1:]!a}\n{process.said()}exit {code}")
         assert "Traceback" not in process.said() and "a bug in Undraft" not in process.said(), self._tracebacks()
         return subprocess.CompletedProcess(process.args, code, process.printed(), process.said())
 

@@ -85,7 +85,10 @@ class Simulation:
         raise AssertionError("the run neither ended nor came to wait")
 
     def interfere(self):
-        run, word = self.run, self.dice.choice(["approve", "approve", "reply", "comment", "resume", "resume", "other"])
+        run, word = (
+            self.run,
+            self.dice.choice(["approve", "approve", "reply", "comment", "hold", "resume", "resume", "other"]),
+        )
         if word != "other":
             return self.add(e.Heard(remarks=(Remark(id=str(self.now), kind=word, by="p", text="x", at=self.now),)))
         news = [

@@ -37,7 +37,7 @@ def make_runs(world):
     agent.implement = [writes({"app.py": "fixed\n"})]
     world.configure(ci={"commands": ["sleep 5"]})
     running = world.spawn("run", "-m", "waiting")
-    until(lambda: "Pushed" in running.said())
+    until(lambda: "Delivered" in running.said())
     running.kill()
     world.finish(running)
 

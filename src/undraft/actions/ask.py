@@ -50,17 +50,13 @@ def close_interrupted_calls(context: Context) -> None:
     """Calls that a crash or a stop cut short still cost what they had used."""
     for number, call in list(context.run.calls.items()):
         if call.ended_at is None:
-            cost_usd = context.store.spend_on(_spend_key(context, number))
+            cost_usd = context.store.spend_on(context.run.spend_key(number))
             context.journal.append(e.CallInterrupted(number=number, cost_usd=cost_usd))
 
 
 def _note_cost(context: Context, number: int, usd: float | None) -> None:
     context.run.calls[number].cost_usd = usd
-    context.store.add_spend(context.run.place.repository, usd, context.now(), _spend_key(context, number))
-
-
-def _spend_key(context: Context, number: int) -> str:
-    return f"{context.run.id}/{number}"
+    context.store.add_spend(context.run.place.repository, usd, context.now(), context.run.spend_key(number))
 
 
 def _ticket_cap(context: Context) -> float:

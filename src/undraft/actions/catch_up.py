@@ -16,7 +16,7 @@ async def catch_up(context: Context) -> bool:
     pull, issue = await hear(context)
     if run.is_ending:
         return True
-    context.seen_pull = pull
+    context.seen_pull, context.caught_up_at = pull, context.now()
     if issue and not run.stopping:
         _notice_edit(context, issue)
     if pull and not run.stopping:

@@ -1,6 +1,6 @@
 """A read-only agent call that looks at the repository and gives an opinion."""
 
-import shutil
+import asyncio
 from typing import TypeVar
 
 from undraft.actions.ask import ask
@@ -10,6 +10,7 @@ from undraft.panel.base import Base
 from undraft.panel.checkout import prepare_checkout
 from undraft.rules.calls import Role
 from undraft.rules.record import Record
+from undraft.workspace import files
 from undraft.workspace.confine import Confinement
 
 Answer = TypeVar("Answer", bound=Record)
@@ -19,7 +20,7 @@ async def consult(context: Context, role: Role, key: str, prompt: str, schema: t
     """A missing or invalid answer gets one retry."""
     folder = context.side_folder / role
     tip, base_tip = await context.fetch_tips()
-    shutil.rmtree(folder, ignore_errors=True)
+    await asyncio.to_thread(files.remove, folder)
     await prepare_checkout(await Base.list(context.mirror, base_tip), tip or base_tip, folder / "tree")
     hidden = context.store.home.private
     confinement = Confinement(context.run.settings.agent, folder / "tree", folder / "scratch", (), hidden, True)
@@ -27,7 +28,7 @@ async def consult(context: Context, role: Role, key: str, prompt: str, schema: t
         result = await ask(context, f"{role}/{key}/{attempt}", AgentCall(role, prompt, schema, confinement))
         if result.outcome != "invalid":
             break
-    shutil.rmtree(folder, ignore_errors=True)
+    await asyncio.to_thread(files.remove, folder)
     if result.answer is None:
         raise NoAnswerError(result.reason)
     return schema.model_validate(result.answer)

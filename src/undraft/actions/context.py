@@ -20,7 +20,7 @@ from undraft.workspace.confine import Confinement
 from undraft.workspace.mirror import Mirror
 from undraft.workspace.workspace import Workspace
 
-_LISTEN_SECONDS = 2
+_LISTEN_SECONDS = 3
 
 
 class RunFailedError(UndraftError):
@@ -42,6 +42,7 @@ class Context:
     """Held around each of the agent calls that an action makes side by side."""
     seen_pull: PullRequest | None = None
     """The pull request as the forge showed it just before this action."""
+    caught_up_at: float = 0
 
     @property
     def run(self) -> Run:

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from undraft.actions.context import Context, RunFailedError
 from undraft.actions.prepare import prepare_workspace
+from undraft.agents.programs import login_secrets
 from undraft.panel.answers import post_answers
 from undraft.rules import events as e
 from undraft.rules.posts import description
@@ -42,7 +43,9 @@ async def merge_pushed_commits(context: Context, tip: str | None) -> list[str]:
 
 
 async def push(context: Context, tip: str | None, base_tip: str) -> Pushed:
-    for secret in context.workspace.copied_secrets():
+    # The agent can read its own login, which may have been renewed since this process began.
+    logins = login_secrets({call.started.agent for call in context.run.calls.values()})
+    for secret in (*context.workspace.copied_secrets(), *logins):
         context.scrubber.add(secret)
     released = context.run.released
     return await context.workspace.push(base=base_tip, remote_tip=tip, scrubber=context.scrubber, released=released)

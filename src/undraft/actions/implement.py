@@ -12,10 +12,15 @@ from undraft.rules import events as e
 from undraft.rules.answers import Work
 from undraft.rules.ci.excerpt import excerpt
 from undraft.rules.ci.verdict import FailedCheck
-from undraft.rules.report import spell_task
 from undraft.rules.review.text import defuse, one_line
 
 _MOST_LOGS = 20
+_SUBJECTS = {
+    "ci": "Fix CI",
+    "review": "Answer the review",
+    "conflict": "Resolve a conflict",
+    "feedback": "Act on feedback",
+}
 
 
 async def implement(context: Context) -> None:
@@ -58,7 +63,7 @@ async def _take(context: Context, task: e.Task, work: Work) -> e.Event:
     if marked := await workspace.conflict_markers(run.unit.conflicts):
         return e.AttemptRejected(reason=f"conflict markers are left in {', '.join(marked)}")
 
-    subject = run.ticket.title if task.kind == "ticket" else spell_task(task).capitalize()
+    subject = run.ticket.title if task.kind == "ticket" else _SUBJECTS[task.kind]
     await workspace.commit_all(defuse(f"{one_line(subject, 72)}\n\n{work.summary}"))
     assert run.unit.baseline
     before = run.unit.baseline if task.kind == "ticket" else run.unit.task_began_on or run.unit.baseline

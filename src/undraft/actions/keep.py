@@ -1,6 +1,6 @@
 """Putting a run's work somewhere safe before its workspace goes."""
 
-import shutil
+import asyncio
 import socket
 from datetime import UTC, datetime
 
@@ -9,6 +9,7 @@ from undraft.actions.deliver import merge_pushed_commits, push
 from undraft.rules import events as e
 from undraft.rules.errors import RefusedError
 from undraft.rules.review.text import defuse, one_line
+from undraft.workspace import files
 
 
 async def save_work(context: Context, what: str, reason: str, *, may_push: bool = True) -> None:
@@ -40,7 +41,7 @@ async def push_work(context: Context) -> None:
 async def remove_workspace(context: Context) -> str | None:
     """Returns the workspace's path instead, while it holds the only copy of anything."""
     workspace = context.workspace
-    shutil.rmtree(context.side_folder, ignore_errors=True)
+    await asyncio.to_thread(files.remove, context.side_folder)
     if workspace.exists and (context.run.has_unpushed_work or await workspace.keeps_only_copy()):
         return str(workspace.tree)
     await workspace.remove()

@@ -6,7 +6,7 @@ from undraft.actions.consult import NoAnswerError, consult
 from undraft.actions.context import Context
 from undraft.prompts import render
 from undraft.rules import events as e
-from undraft.rules.commands import carry_out
+from undraft.rules.commands import carry_out, held_by
 from undraft.rules.errors import InputError, RefusedError
 from undraft.rules.remarks import Handling, Remark, Triage
 from undraft.rules.report import reason, shown_at_gate
@@ -16,7 +16,8 @@ _COMMENTS_PER_CALL = 30
 
 
 async def obey(context: Context) -> None:
-    remark = context.run.remarks_due[0]
+    # An objection goes first, or an approval that it takes back would be acted on.
+    remark = min(context.run.remarks_due, key=lambda remark: remark.kind != "hold")
     try:
         event, answer = carry_out(context.run, remark)
     except InputError as refusal:
@@ -37,7 +38,7 @@ async def triage(context: Context) -> None:
     )
     handlings: dict[int, Handling] = {}
     with suppress(NoAnswerError):
-        answer = await consult(context, "triage", f"{comments[0].id}-{len(comments)}", prompt, Triage)
+        answer = await consult(context, "triage", f"{comments[0].post}-{len(comments)}", prompt, Triage)
         handlings = {handling.comment: handling for handling in answer.comments}
 
     events: list[e.Event] = []
@@ -45,7 +46,9 @@ async def triage(context: Context) -> None:
         # A comment that triage passed over goes to the implementer as it is, rather than being lost.
         handling = handlings.get(number) or Handling(comment=number, action="instruct")
         events.append(await _answer(context, remark, _acknowledgement(handling)))
-        if handling.action in ("instruct", "replan"):
+        if handling.action == "hold":
+            events.append(held_by(remark))
+        elif handling.action in ("instruct", "replan"):
             changes_plan = handling.action == "replan" and bool(run.unit.planning.plan)
             events.append(e.Instructed(by=remark.by, text=_instruction(remark, handling), changes_plan=changes_plan))
     context.journal.append(*events)
@@ -55,6 +58,8 @@ def _acknowledgement(handling: Handling) -> str:
     match handling.action:
         case "instruct":
             return f"Working on it. {handling.text}".strip()
+        case "hold":
+            return f"Nothing is merged until someone approves. {handling.text}".strip()
         case "replan":
             return f"Planning again. {handling.text}".strip()
     return handling.text or "Noted. Nothing needs to change."
@@ -70,7 +75,10 @@ def _instruction(remark: Remark, handling: Handling) -> str:
 
 
 async def _answer(context: Context, remark: Remark, answer: str) -> e.Answered:
-    key, body = f"answer-{remark.id}", defuse(clip(answer, 8000))
+    # A post with a comment and a command in it gets one answer, which grows.
+    answers = (event for event in context.run.events if isinstance(event, e.Answered))
+    earlier = [event.answer for event in answers if event.remark.startswith(f"{remark.post} ")]
+    key, body = remark.answer_key, defuse(clip(" ".join([*earlier, answer]), 8000))
     # A deleted thread or a locked conversation takes no answer, and the remark still counts.
     with suppress(RefusedError):
         if remark.number and remark.thread:

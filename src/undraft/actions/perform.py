@@ -14,12 +14,13 @@ from undraft.actions.stop import stop
 from undraft.actions.stories import pausing_on_bad_files, pick, rearm, take_in
 from undraft.rules import actions as a
 
+_POLLING_NEWS_SECONDS = 10
 _FOR_STORIES = {a.TakeIn: take_in, a.Pick: pick, a.Dispatch: dispatch, a.Rearm: rearm}
 
 
 async def perform(action: a.Action, context: Context) -> float | None:
     """Do one action, appending as it goes. Returns when to go on, if the run must wait."""
-    if not isinstance(action, a.Stop) and await catch_up(context):
+    if _needs_news(action, context) and await catch_up(context):
         return None
     match action:
         case a.Triage():
@@ -58,3 +59,10 @@ async def perform(action: a.Action, context: Context) -> float | None:
         case a.Stop():
             await stop(context)
     return None
+
+
+def _needs_news(action: a.Action, context: Context) -> bool:
+    """Polling CI changes nothing on the forge, so it can go with older news, and fewer requests."""
+    is_polling = isinstance(action, a.ReadCi) and context.head.verdict and not context.is_watched
+    is_recent = context.now() - context.caught_up_at < _POLLING_NEWS_SECONDS
+    return not isinstance(action, a.Stop) and not (is_polling and is_recent)

@@ -45,7 +45,7 @@ class Command:
 
     @staticmethod
     async def payer(program: str, settings: AgentSettings) -> Payer:
-        description = f"whatever account {Path(program).name} uses; the dollar caps apply only if it prints its cost"
+        description = "whatever account your program uses, if any; the dollar caps apply only if it prints its cost"
         return Payer(description=description, billed=None, logged_in=True)
 
     @staticmethod

@@ -43,12 +43,19 @@ def reply(
     if len(words) > 2:
         raise InputError('Put the text in quotes: undraft reply [RUN] "TEXT".')
     run, text = words if words[1:] else (None, words[0])
-    raise typer.Exit(say_and_drive(run, lambda journal, _: answer.reply(journal, text or ""), as_json))
+
+    def word(journal: Journal, _: Connections) -> None:
+        names = (journal.run.id, journal.run.ticket.name, journal.run.branch)
+        if not run and (text in names or (len(text or "") > 3 and journal.run.id.startswith(text or ""))):
+            raise InputError(f'{text} names the run. Add what you want to say: undraft reply {text} "TEXT".')
+        answer.reply(journal, text or "")
+
+    raise typer.Exit(say_and_drive(run, word, as_json))
 
 
 def resolve(
     run: RunName = None,
-    text: Annotated[str | None, typer.Argument(metavar="[NOTE]", help="The same as --note.")] = None,
+    text: Annotated[str | None, typer.Argument(metavar="NOTE", help="The same as --note.")] = None,
     note: Annotated[str, typer.Option("--note", "-m", metavar="TEXT", help="What the agent should know.")] = "",
     as_json: AsJson = False,
 ) -> None:

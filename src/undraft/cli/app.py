@@ -41,16 +41,21 @@ def build_app(*loaded: str) -> typer.Typer:
 
 def main() -> None:
     try:
+        if garbled := [word for word in sys.argv[1:] if word != word.encode(errors="replace").decode()]:
+            raise InputError(f"The argument {garbled[0][:60]!a} is not UTF-8 text. Check your terminal's encoding.")
         build_app(*[word for word in sys.argv[1:] if not word.startswith("-")][:1])()
     except UndraftError as error:
         _fail(str(error), 2 if isinstance(error, InputError) else 1)
     except Exception as error:
         import sqlalchemy as sa
 
+        from undraft.store.home import Home
+
         if not isinstance(error, sa.exc.DBAPIError | OSError):
             raise
         cause = getattr(error, "orig", error)
-        _fail(f"{cause}. Nothing that was recorded is lost; the same command continues once this is fixed.", 1)
+        kept = f"Nothing that was recorded in {Home.find().data} is lost"
+        _fail(f"{cause}. {kept}; the same command continues once this is fixed.", 1)
 
 
 def _fail(message: str, code: int) -> None:

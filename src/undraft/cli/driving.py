@@ -42,10 +42,12 @@ def _outcome(run: Run) -> Iterator[str]:
         yield from (f"  {spell_finding(finding)}" for finding in blockers(run))
     yield from run.stopped.problems if run.stopped else ()
     yield from (f"Left out of the push: {file.path} ({file.reason})" for file in run.withheld)
-    if run.withheld and not run.is_over:
-        yield f"If that is a false alarm: undraft resume {run.id} --release {shlex.quote(run.withheld[0].path)}"
-    if run.kept_workspace:
+    if any(file.is_lacking for file in run.withheld) and not run.is_over:
+        yield f"If that is a false alarm: undraft resume {run.id} --release PATH"
+    if run.kept_workspace and run.parked and run.stories:
         yield f"The workspace is kept: {run.kept_workspace}"
+    elif run.kept_workspace:
+        yield f"The workspace holds work that is not on the forge, and is kept: {run.kept_workspace}"
     if run.state == "failed" and run.calls:
         yield f"Latest agent log: {run.calls[len(run.calls)].started.log}"
     yield f"Cost: {spell_cost(run)}"

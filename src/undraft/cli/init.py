@@ -18,7 +18,7 @@ def init(
 ) -> None:
     """Propose this repository's set-up and CI commands from its files, and save them in your config.toml.
 
-    Commands that are already set there are kept.
+    Commands that are already set in any settings file are kept.
     """
     asyncio.run(_init(shared, dry_run))
 
@@ -34,8 +34,7 @@ async def _init(shared: bool, dry_run: bool) -> None:
     put("\n".join([*(f"set-up: {line}" for line in suggestion.setup), *(f"CI:     {line}" for line in suggestion.ci)]))
     if dry_run:
         return
-    name = (await places_of(checkout))[0].name
-    file, table = (checkout.root / REPOSITORY_FILE, ()) if shared else (Home.find().config, ("repo", name))
-    for key in save_commands(file, table, suggestion):
+    file, kept = save_commands(Home.find(), (await places_of(checkout))[0], suggestion, shared=shared)
+    for key in kept:
         say(f"{key} is already set, and was kept.")
     say(f"Saved in {file}." + (" It applies once it is committed on the base branch." if shared else ""))

@@ -22,7 +22,7 @@ from undraft.store.workers import served_repositories
 
 def run(
     ticket: Annotated[
-        str | None, typer.Argument(metavar="[TICKET]", help="42, OWNER/REPO#42, an issue's link, or a Markdown file.")
+        str | None, typer.Argument(metavar="TICKET", help="42, OWNER/REPO#42, an issue's link, or a Markdown file.")
     ] = None,
     message: Annotated[str | None, typer.Option("--message", "-m", metavar="TEXT", help="The ticket itself.")] = None,
     spec: Annotated[str | None, typer.Option(metavar="FOLDER", help="Run the stories of its stories.yaml.")] = None,

@@ -27,8 +27,7 @@ def approve(journal: Journal, *, seen: int | None = None) -> None:
     def check(current: Run) -> None:
         if not current.is_at_rest:
             raise InputError(f"Run {run.id} is {current.state} and shows no gate. Approve it once it needs you.")
-        if seen is not None and len(current.events) != seen:
-            raise InputError(f"Run {run.id} has moved on since you looked. Look at it again first.")
+        _require_unchanged(current, seen)
 
     _say(journal, "approve", commit=run.head.commit if run.head and is_about_head else None, also_check=check)
 
@@ -37,9 +36,9 @@ def reply(journal: Journal, text: str) -> None:
     _say(journal, "reply", text=text)
 
 
-def resolve(journal: Journal, note: str = "") -> None:
+def resolve(journal: Journal, note: str = "", *, seen: int | None = None) -> None:
     """Re-arm the story that blocks the run."""
-    _say(journal, "resolve", text=note)
+    _say(journal, "resolve", text=note, also_check=lambda run: _require_unchanged(run, seen))
 
 
 def cancel(journal: Journal) -> None:
@@ -47,19 +46,20 @@ def cancel(journal: Journal) -> None:
         journal.append(e.Stopping(ending="cancelled", reason=f"cancelled by {_YOU}"))
 
 
-async def resume(journal: Journal, connections: Connections, released: Sequence[str] = ()) -> None:
+async def resume(
+    journal: Journal, connections: Connections, released: Sequence[str] = (), *, seen: int | None = None
+) -> None:
     run = journal.run
     _require_open(run)
     withheld = [file.path for file in run.withheld]
     if unknown := [path for path in released if path not in withheld]:
         raise InputError(f"{unknown[0]} was not left out of the push. Left out: {', '.join(withheld) or 'nothing'}.")
     checked = await preflight(connections, run.place, run.base, run.flags)
-    look_afresh(
-        journal, e.Resumed(settings=checked.settings, flags=run.flags, passes_gate=True, released=tuple(released))
-    )
+    resumed = e.Resumed(settings=checked.settings, flags=run.flags, passes_gate=True, released=tuple(released))
+    look_afresh(journal, resumed, seen=seen)
 
 
-def look_afresh(journal: Journal, resumed: e.Resumed) -> None:
+def look_afresh(journal: Journal, resumed: e.Resumed, *, seen: int | None = None) -> None:
     """A run that another process is busy with is left to it."""
     store, run = journal.store, journal.run
     if run.pause and run.pause.cause != SWITCH:
@@ -67,7 +67,8 @@ def look_afresh(journal: Journal, resumed: e.Resumed) -> None:
     [row] = store.runs(runs.c.id == run.id)
     if run.is_at_rest or run.pause or not is_held(row, store.clock.now()):
         # Continuing after a crash is not an answer to a gate that the person has yet to see.
-        journal.append(resumed.model_copy(update={"passes_gate": resumed.passes_gate and run.is_at_rest}))
+        resumed = resumed.model_copy(update={"passes_gate": resumed.passes_gate and run.is_at_rest})
+        journal.append(resumed, check=lambda current: _require_unchanged(current, seen))
 
 
 def _say(
@@ -81,7 +82,8 @@ def _say(
     if len(text) > MAX_REMARK_CHARACTERS:
         raise InputError(f"A reply or a note can have {MAX_REMARK_CHARACTERS:,} characters at most.")
     text = held_secrets()(text)
-    remark = Remark(id=uuid.uuid4().hex, kind=kind, by=_YOU, text=text, commit=commit, at=journal.store.clock.now())
+    now = journal.store.clock.now()
+    remark = Remark(id=uuid.uuid4().hex, kind=kind, by=_YOU, text=text, commit=commit, means_head=bool(commit), at=now)
 
     def check(run: Run) -> None:
         _require_open(run)
@@ -89,6 +91,11 @@ def _say(
         carry_out(run, remark)
 
     journal.append(e.Heard(remarks=(remark,)), check=check)
+
+
+def _require_unchanged(run: Run, seen: int | None) -> None:
+    if seen is not None and len(run.events) != seen:
+        raise InputError(f"Run {run.id} has moved on since you looked. Look at it again first.")
 
 
 def _require_open(run: Run) -> None:

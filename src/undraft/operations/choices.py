@@ -1,5 +1,6 @@
 """What a person can say to a run as it stands, worded by what it will do, and saying it from a page."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -37,8 +38,9 @@ _AT_GATE: dict[Gate, list[Choice]] = {
     "revisions": [Choice("resume", "Allow more revisions"), _GUIDANCE],
     "budget": [Choice("resume", "Allow one more budget")],
     "merge": [Choice("resume", "Try the merge again"), _CHANGES],
+    "withheld": [_GUIDANCE],
 }
-_ABOUT_THE_HEAD = ("ci", "review", "revisions", "budget")
+_ABOUT_THE_HEAD = ("ci", "review", "revisions", "budget", "withheld")
 
 
 def choices_for(run: Run) -> list[Choice]:
@@ -57,17 +59,15 @@ def choices_for(run: Run) -> list[Choice]:
 
 async def say(journal: Journal, connections: Connections, word: Word, *, seen: int, text: str) -> None:
     """`seen` is the journal's length on the page. A word that passes a gate holds only for the gate shown there."""
-    if word in ("resume", "resolve") and len(journal.run.events) != seen:
-        raise InputError(f"Run {journal.run.id} has moved on since you looked. Look at it again first.")
     match word:
         case "approve":
             answer.approve(journal, seen=seen)
         case "reply":
             answer.reply(journal, text)
         case "resume":
-            await answer.resume(journal, connections)
+            await answer.resume(journal, connections, seen=seen)
         case "resolve":
-            answer.resolve(journal, text)
+            answer.resolve(journal, text, seen=seen)
         case "cancel":
             answer.cancel(journal)
 
@@ -76,7 +76,7 @@ def _approval(run: Run) -> list[Choice]:
     if not run.head:
         return []
     try:
-        carry_out(run, Remark(id="", kind="approve", by="", commit=run.head.commit))
+        carry_out(run, Remark(id="", kind="approve", by="", commit=run.head.commit, means_head=True, at=math.inf))
     except InputError:
         return []
     commit = run.head.commit[:7]

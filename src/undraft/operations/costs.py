@@ -56,7 +56,7 @@ def read_spending(store: Store, days: int) -> Spending:
 def calls_so_far(store: Store, run: Run) -> list[Call]:
     """The run's calls, with what those still running have used. The journal learns that only when they end."""
     return [
-        call if call.ended_at else replace(call, cost_usd=store.spend_on(f"{run.id}/{number}"))
+        call if call.ended_at else replace(call, cost_usd=store.spend_on(run.spend_key(number)))
         for number, call in run.calls.items()
     ]
 

@@ -3,8 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from undraft.rules.layers import parse_toml
+from undraft.actions.settings import settings_from
+from undraft.rules.layers import REPOSITORY_FILE, check_layer, parse_toml, run_settings
 from undraft.rules.suggestions import TELLING_FILES, Suggestion, suggest
+from undraft.rules.tickets import Place
+from undraft.store.home import Home
 from undraft.workspace.checkout import Checkout
 from undraft.workspace.git import git_bytes, split_paths, users_settings
 
@@ -15,25 +18,32 @@ async def suggest_commands(checkout: Checkout) -> Suggestion:
     return suggest(paths, {name: (checkout.root / name).read_text("utf-8-sig", "replace") for name in present})
 
 
-def save_commands(file: Path, table: tuple[str, ...], suggestion: Suggestion) -> list[str]:
-    """Write under `table` the keys that are not set yet, keeping all else in the file. Returns those it left alone."""
+def save_commands(home: Home, place: Place, suggestion: Suggestion, *, shared: bool) -> tuple[Path, list[str]]:
+    """Write the keys that no file sets yet, keeping all else. Returns the file, and the keys that were left alone."""
     import tomlkit  # Every run checks for suggestions, and only `init` writes.
 
-    content = file.read_bytes() if file.exists() else b""
-    parse_toml(str(file), content)
-    document, kept = tomlkit.parse(content.decode("utf-8-sig")), []
+    repository_file = Path(place.checkout or "") / REPOSITORY_FILE
+    file, table = (repository_file, ()) if shared else (home.config, ("repo", place.name))
+    theirs = check_layer(REPOSITORY_FILE, parse_toml(REPOSITORY_FILE, _content(repository_file)), is_users=False)
+    mine = settings_from(home, [place.repository, place.checkout or ""], _content(repository_file), {})
+    current = (run_settings(theirs) if shared else mine).model_dump()
+    document, kept = tomlkit.parse(_content(file).decode("utf-8-sig")), []
     for section, key, commands in (("build", "setup", suggestion.setup), ("ci", "commands", suggestion.ci)):
-        if not commands:
-            continue
-        place: Any = document
-        for name in table:
-            place = place.setdefault(name, tomlkit.table(is_super_table=True))
-        if place.setdefault(section, tomlkit.table()).setdefault(key, list(commands)) != list(commands):
+        if commands and current[section][key]:
             kept.append(f"{section}.{key}")
+        elif commands:
+            parent: Any = document
+            for name in table:
+                parent = parent.setdefault(name, tomlkit.table(is_super_table=True))
+            parent.setdefault(section, tomlkit.table())[key] = list(commands)
     file.parent.mkdir(parents=True, exist_ok=True)
     file = file.resolve()
     staged = file.with_name(f".{file.name}.new")
     staged.touch(file.stat().st_mode if file.exists() else 0o644)
     staged.write_bytes(tomlkit.dumps(document).encode())
     staged.replace(file)
-    return kept
+    return file, kept
+
+
+def _content(file: Path) -> bytes:
+    return file.read_bytes() if file.exists() else b""

@@ -28,6 +28,8 @@ async def find_run(store: Store, name: str | None, folder: Path) -> Journal:
     checkout = await Checkout.find(folder)
     names = [place.repository for place in await places_of(checkout)] if checkout else []
     here = runs.c.repository.in_(names) if checkout else sa.true()
+    if not name and not checkout:
+        raise InputError(f"{folder} is not inside a git repository, so name the run. `undraft status` lists them.")
     if not name:
         found = store.runs(here, runs.c.claim.is_not(None)) or store.runs(here, limit=1)
         if not found:

@@ -35,7 +35,7 @@ class Preflight:
     @property
     def billing(self) -> list[str]:
         return [
-            f"Calls to {name} are paid by {payer.description}." if payer.logged_in else payer.description
+            f"The {name} agent is paid for by {payer.description}." if payer.logged_in else payer.description
             for name, payer in self.payers.items()
         ]
 

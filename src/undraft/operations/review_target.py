@@ -19,6 +19,8 @@ from undraft.workspace.checkout import Checkout
 _CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(\S{0,300}[#/]\d+)\b", re.IGNORECASE)
 _MAX_ISSUES = 3
 
+_USUAL_BASES = ("main", "master")
+
 
 @dataclass(frozen=True)
 class Target:
@@ -84,10 +86,11 @@ async def _pull_from(branch: str, place: Place, connections: Connections, base: 
             f"{place.name} has no open pull request from a branch {branch!r}. Give a pull request's number or link, "
             "or pass --local to review a branch of this checkout."
         )
-    base = base or await forge.default_branch()
+    mirror = connections.mirror(place, forge)
+    usual = [name for name, tip in (await mirror.fetch(*_USUAL_BASES)).items() if tip]
+    base = base or next(iter(usual), None) or await forge.default_branch()
     if base == branch:
         raise InputError(f"{branch} cannot be its own base. Name the branch that it will be merged into with --base.")
-    mirror = connections.mirror(place, forge)
     tips = await mirror.fetch(branch, base)
     head, base_tip = tips[branch], tips[base]
     if not head or not base_tip:

@@ -16,7 +16,7 @@ from undraft.rules import events as e
 from undraft.rules.errors import InputError
 from undraft.rules.layers import REPOSITORY_FILE, Layer, merge
 from undraft.rules.pulls import Conversation, Issue, PullRequest
-from undraft.rules.remarks import remarks_in
+from undraft.rules.remarks import already_settled, remarks_in
 from undraft.rules.tickets import Place, Ticket
 from undraft.store.journal import Journal
 from undraft.store.tables import runs
@@ -97,7 +97,7 @@ async def propose_at(
             raise InputError(payer.description)
     heard = [
         *(remarks_in(Conversation(comments=issue.comments), issue.number) if issue else ()),
-        *(remarks_in(await forge.conversation(pull.number), pull.number) if pull else ()),
+        *(already_settled(await forge.conversation(pull.number), pull.number) if pull else ()),
     ]
     started = e.RunStarted(
         # A letter comes first, so that no id reads as an issue's number.

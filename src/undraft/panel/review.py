@@ -1,7 +1,6 @@
 """One round of review, from the ledger to the posted result. It knows nothing of runs, and keeps no local state."""
 
 import asyncio
-import shutil
 from dataclasses import replace
 
 from undraft.agents.call import Ask
@@ -22,6 +21,7 @@ from undraft.rules.review.posts import cut_notes
 from undraft.rules.review.rounds import Round, review_key
 from undraft.rules.review.settle import Settlement, merge, settle, unexplained
 from undraft.rules.review.text import count, one_line
+from undraft.workspace import files
 from undraft.workspace.mirror import Mirror
 from undraft.workspace.process import end_orphans
 
@@ -44,7 +44,7 @@ async def review_pull(
 async def _clear_folder(request: ReviewRequest) -> None:
     if request.folder.exists():
         await end_orphans(request.folder / "calls")
-        await asyncio.to_thread(shutil.rmtree, request.folder, ignore_errors=True)
+        await asyncio.to_thread(files.remove, request.folder)
 
 
 async def _adopt(request: ReviewRequest, forge: Forge, ledger: Ledger | Unknown) -> ReviewOutcome | None:

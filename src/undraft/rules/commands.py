@@ -22,9 +22,15 @@ def carry_out(run: Run, remark: Remark) -> tuple[e.Event, str]:
             return instructed, "It is planned again." if run.unit.planning.is_owed else "The implementer gets this."
         case "reply":
             raise InputError("The reply is empty. Write your answer after the word `reply`.")
+        case "hold":
+            return held_by(remark), "Nothing is merged until someone approves."
         case "resume":
             return e.Resumed(settings=run.settings, flags=run.flags, passes_gate=True), "Resuming."
     raise InputError(f"That is not a command. The commands are {_USAGE}.")
+
+
+def held_by(remark: Remark) -> e.Held:
+    return e.Held(reason=f"{remark.by} objected", said_at=remark.at)
 
 
 def _block(run: Run) -> e.StoryBlocked | None:
@@ -44,11 +50,13 @@ def _approve(run: Run, remark: Remark) -> tuple[e.Event, str]:
     gate, head, task = run.shown and run.shown.gate, run.head, run.unit.task
     if run.stopping:
         raise InputError("The run has failed, so there is nothing to approve. Resume it first.")
-    if gate == "ticket" and not remark.commit:
+    if any(other.kind == "comment" for other in run.inbox.values()) and run.unit.cap:
+        raise InputError("A comment is still unread, because the budget is spent. Use `resume`, then approve again.")
+    if gate == "ticket" and not remark.means_head:
         return e.EditSettled(by=remark.by, is_accepted=True), "The edited ticket is accepted."
-    if gate == "plan" and not remark.commit:
+    if gate == "plan" and not remark.means_head:
         return e.PlanAccepted(by=remark.by), "The plan is approved, with its recommended answers."
-    if gate == "checkpoint" and not remark.commit:
+    if gate == "checkpoint" and not remark.means_head:
         return e.CheckpointPassed(by=remark.by), "The checkpoint is passed."
     if gate == "blocked":
         raise InputError("The run is blocked, and an approval skips no story. Continue it with `resolve`.")
@@ -65,6 +73,8 @@ def _approve(run: Run, remark: Remark) -> tuple[e.Event, str]:
     # The forge gives times in whole seconds.
     if not remark.commit and remark.at < int(head.seen_at):
         raise InputError(f"The branch moved around the time of that approval; {now_at}. Approve again if you mean it.")
+    if run.hold and remark.at <= run.hold.said_at:
+        raise InputError(f"Since that approval, {run.hold.reason}. Approve again once that is settled.")
     if gate == "checkpoint":
         return e.CheckpointPassed(by=remark.by), "The checkpoint is passed."
     is_between = run.stories and run.stories.is_between

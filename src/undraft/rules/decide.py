@@ -132,6 +132,8 @@ def _answer_ci(run: Run, head: Head, verdict: Verdict) -> a.Action | None:
         return None
     if lost and not head.was_rerun("lost its runner"):
         return a.Rerun(lost, "lost its runner")
+    if lost and lost == verdict.failed:
+        return a.Park("ci", f"{verdict.reason}: its jobs keep losing their runners")
     if head.flaky and not head.was_rerun("called flaky"):
         return a.Rerun(head.flaky, "called flaky")
     return _assign(e.Task(kind="ci", failed=verdict.failed, ran_here=verdict == head.check)) if may_revise else None
@@ -143,6 +145,8 @@ def _answer_review(run: Run, head: Head, verdict: Verdict) -> a.Action:
         return a.Review()
     if review.blockers and _has_revisions_left(run):
         return _assign(e.Task(kind="review", findings=review.findings))
+    if head.has_earned_ready and (lacking := [file.path for file in run.withheld if file.is_lacking]):
+        return a.Park("withheld", f"part of the change was left out of the push: {', '.join(lacking[:5])}")
     if head.has_earned_ready:
         is_provisional = verdict.more_outside_draft and run.is_draft
         return _finish_story(run) or (a.TryOutsideDraft() if is_provisional else a.DeclareReady())

@@ -19,7 +19,9 @@ from undraft.rules.settings import Settings
 from undraft.rules.stories.spec import Spec, Story
 from undraft.rules.tickets import Place, Ticket
 
-Gate = Literal["ci", "review", "revisions", "budget", "question", "plan", "ticket", "merge", "checkpoint", "blocked"]
+Gate = Literal[
+    "ci", "review", "revisions", "budget", "question", "plan", "ticket", "merge", "checkpoint", "blocked", "withheld"
+]
 GATES_OF_THEIR_OWN = ("plan", "ticket", "checkpoint", "blocked")
 """Where an approval is about something other than the head."""
 Ending = Literal["failed", "cancelled", "merged"]
@@ -119,6 +121,12 @@ class Instructed(Event):
 class Approved(Event):
     by: str
     commit: str
+
+
+class Held(Event):
+    reason: str
+    said_at: float
+    """Approvals given up to then no longer count."""
 
 
 class TicketEdited(Event):

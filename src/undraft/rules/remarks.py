@@ -10,9 +10,11 @@ from undraft.rules.pulls import Conversation, Post, Review, Thread
 from undraft.rules.record import Record
 from undraft.rules.tickets import visible
 
-RemarkKind = Literal["comment", "approve", "reply", "resume", "resolve", "cancel", "unknown"]
+RemarkKind = Literal["comment", "approve", "reply", "resume", "resolve", "cancel", "hold", "unknown"]
 MAX_REMARK_CHARACTERS = 65_536
-_COMMAND = re.compile(r"\A/undraft(?:\s+(\S+))?(?:\s+(.*))?\Z", re.DOTALL | re.IGNORECASE)
+_COMMAND = re.compile(r"^/undraft(?:[ \t]+(\S+)|[ \t]*$)", re.MULTILINE | re.IGNORECASE)
+_COMMIT = re.compile(r"`?([0-9a-fA-F]{7,40})\b`?")
+_FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.MULTILINE | re.DOTALL)
 _COMMANDS: dict[str, RemarkKind] = {word: word for word in get_args(RemarkKind) if word not in ("comment", "unknown")}
 
 
@@ -29,11 +31,22 @@ class Remark(Record):
     """The thread that it belongs to, with the posts that it follows."""
     commit: str | None = None
     """The commit that the person is known to have seen, or the start of it."""
+    means_head: bool = False
+    """An approval of that commit alone, which answers no other gate."""
+
+    @property
+    def post(self) -> str:
+        """One post can make several remarks, such as an approval and a comment."""
+        return self.id.partition(" ")[0]
+
+    @property
+    def answer_key(self) -> str:
+        return f"answer-{self.post}"
 
 
 class Handling(Record):
     comment: int = Field(description="The comment's number, as the prompt gives it")
-    action: Literal["instruct", "replan", "answer", "nothing"]
+    action: Literal["instruct", "replan", "hold", "answer", "nothing"]
     text: str = Field("", description="What the implementer or planner must do, or your answer to the person")
 
 
@@ -51,15 +64,28 @@ def remarks_in(conversation: Conversation, number: int) -> list[Remark]:
     return sorted(found, key=lambda remark: remark.at)
 
 
+def already_settled(conversation: Conversation, number: int) -> list[Remark]:
+    """What a run that adopts a pull request leaves alone: old commands, and comments that were dealt with."""
+    posts = [*conversation.comments, *(post for thread in conversation.threads for post in thread.posts)]
+    answers = {post.key for post in posts}
+    return [
+        remark
+        for remark in remarks_in(conversation, number)
+        if remark.kind not in ("comment", "reply", "hold")
+        or remark.answer_key in answers
+        or (remark.thread and remark.thread.resolved_by)
+    ]
+
+
 def _read_review(review: Review, number: int) -> Iterator[Remark]:
     if review.state == "dismissed" or not review.is_trusted:
         return
-    said = [remark.model_copy(update={"commit": review.commit}) for remark in _read(review, number)]
+    said = [remark.model_copy(update={"commit": remark.commit or review.commit}) for remark in _read(review, number)]
     yield from said
-    if review.state == "approved" and all(remark.kind != "approve" for remark in said):
-        yield _remark(review, "approve", "", number).model_copy(
-            update={"id": f"{review.id}-approval", "commit": review.commit}
-        )
+    if review.state == "changes_requested":
+        yield _remark(review, "hold", "", number)
+    elif review.state == "approved" and all(remark.kind != "approve" for remark in said):
+        yield _remark(review, "approve", "", number).model_copy(update={"commit": review.commit, "means_head": True})
 
 
 def _read_thread(thread: Thread, number: int) -> Iterator[Remark]:
@@ -73,18 +99,24 @@ def _read_thread(thread: Thread, number: int) -> Iterator[Remark]:
 def _read(post: Post, number: int) -> Iterator[Remark]:
     if not post.is_trusted or not (text := visible(post.body)):
         return
-    command = _COMMAND.match(text)
+    # A command in a code block is being talked about, not given.
+    command = _COMMAND.search(_FENCED.sub(lambda block: " " * len(block[0]), text))
     if not command:
         yield _remark(post, "comment", text, number)
         return
-    word, rest = (command[1] or "").lower().rstrip(".!:,"), command[2] or ""
+    word = (command[1] or "").lower().rstrip(".!:,")
     if word in ("review", "dismiss"):
         return  # The review pipeline reads these itself.
-    remark = _remark(post, _COMMANDS.get(word, "unknown"), rest, number)
-    if word == "approve" and re.fullmatch(r"`?[0-9a-fA-F]{7,40}`?", rest):
-        remark = remark.model_copy(update={"commit": rest.strip("`").lower()})
-    yield remark
+    kind, rest = _COMMANDS.get(word, "unknown"), text[command.end() :].strip()
+    commit = _COMMIT.match(rest) if kind == "approve" else None
+    words = f"{text[: command.start()]}{rest[commit.end() if commit else 0 :]}".strip()
+    if words and kind in ("approve", "resume"):
+        # They may set a condition, so they are read before the command is obeyed.
+        yield _remark(post, "comment", text, number)
+    named = {"commit": commit[1].lower(), "means_head": True} if commit else {}
+    yield _remark(post, kind, words, number).model_copy(update=named)
 
 
 def _remark(post: Post, kind: RemarkKind, text: str, number: int) -> Remark:
-    return Remark(id=post.id, kind=kind, by=post.author.login, text=text, at=post.at, url=post.url, number=number)
+    said = {"by": post.author.login, "text": text, "at": post.at, "url": post.url, "number": number}
+    return Remark.model_validate({"id": f"{post.id} {kind}", "kind": kind, **said})

@@ -46,12 +46,19 @@ def _doing(run: Run) -> str:
         pending = f": {', '.join(head.verdict.pending[:5])}" if head.verdict and head.verdict.pending else ""
         return f"waiting for CI on {head.commit[:7]}{pending}"
     if run.is_ready:
-        return f"{spell_verdict(head.final_verdict)}, and the review blocks nothing"
+        return f"{spell_verdict(head.final_verdict)}, and the review blocks nothing{_why_not_merged(run)}"
     return f"reviewing {head.commit[:7]}"
+
+
+def _why_not_merged(run: Run) -> str:
+    is_held = run.hold and run.settings.build.merge != "never"
+    return f"; {run.hold.reason}, so it merges only on a new approval" if run.hold and is_held else ""
 
 
 def next_command(run: Run) -> str | None:
     """The one command that continues."""
+    if run.parked and run.parked.gate == "withheld":
+        return f'undraft reply {run.id} "WHAT TO DO ABOUT THOSE FILES"'
     if run.parked and run.parked.gate == "question":
         return f'undraft reply {run.id} "YOUR ANSWER"'
     if run.parked and run.parked.gate in ("plan", "ticket"):

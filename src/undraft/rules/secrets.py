@@ -59,6 +59,8 @@ class Withheld(Record):
 
     path: str
     reason: str
+    is_lacking: bool = False
+    """The change needs it, unlike a file that the agent has since cleaned or one that `build.copy` brought."""
 
 
 class Scrubber:

@@ -13,8 +13,9 @@ from undraft.rules.record import Record
 MAX_TICKET_CHARACTERS = 300_000
 _TITLE_LENGTH = 100
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?---[ \t]*(?:\n|\Z)")
-_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_CODE_SPAN_OR_HIDDEN = re.compile(rf"(?<![`\\])(`[^`\n]+`)(?!`)|{_HIDDEN.pattern}", re.DOTALL)
+_HIDDEN = re.compile(r"<!--.*?-->", re.DOTALL)
+_NOT_HTML = ("inline", "fence", "code_block")
+_CODE_SPAN_OR_HIDDEN = re.compile(rf"(?<![`\\])((`{{1,5}})[^`\n]+\2)(?!`)|{_HIDDEN.pattern}", re.DOTALL)
 
 
 class Place(Record):
@@ -88,7 +89,7 @@ class Ticket(Record):
 def slugify(text: str) -> str:
     """A name that git accepts in a branch, in whatever script it was written."""
     slug = re.sub(r"(?:[\x00-,/:-@\[-^`{-\x7f\s]|\.{2,})+", "-", text)[:60]
-    return re.sub("-+", "-", slug).strip("-.").removesuffix(".lock") or "ticket"
+    return re.sub(r"-+|\.(?=lock[-.]*$)", "-", slug).strip("-.") or "ticket"
 
 
 def visible(markdown: str) -> str:
@@ -99,11 +100,14 @@ def visible(markdown: str) -> str:
     from markdown_it import MarkdownIt
 
     lines, kept, done = text.split("\n"), [], 0
-    fences = [token.map for token in MarkdownIt().parse(text) if token.type == "fence" and token.map]
-    for start, end in [*fences, (len(lines), len(lines))]:
-        prose = "\n".join(lines[done:start])
-        kept += [_CODE_SPAN_OR_HIDDEN.sub(lambda found: found[1] or "", prose)] if start > done else []
-        kept += lines[start:end]
+    blocks = [(*token.map, token.type) for token in MarkdownIt().parse(text) if token.map and token.type in _NOT_HTML]
+    for start, end, kind in [*blocks, (len(lines), len(lines), "fence")]:
+        html, block = "\n".join(lines[done:start]), "\n".join(lines[start:end])
+        shown, unclosed, _ = _HIDDEN.sub("", html).partition("<!--")
+        kept += [shown] if start > done else []
+        if unclosed:
+            break  # In HTML it hides the rest of the page; in a paragraph it is only text.
+        kept.append(_CODE_SPAN_OR_HIDDEN.sub(lambda found: found[1] or "", block) if kind == "inline" else block)
         done = end
     return "\n".join(kept).strip()
 

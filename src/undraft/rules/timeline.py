@@ -1,6 +1,7 @@
 """One line for each event that a person would want to read about."""
 
 from undraft.rules import events as e
+from undraft.rules.remarks import Remark
 from undraft.rules.report import spell_pause, spell_task, spell_verdict
 from undraft.rules.review.text import count, one_line
 
@@ -20,7 +21,7 @@ def describe(event: e.Event) -> str | None:
         case e.PlanAccepted():
             return f"The plan is accepted by {event.by}"
         case e.Heard():
-            return "; ".join(one_line(f"{said.by} ({said.kind}) {said.text}", 120) for said in event.remarks[:5])
+            return "; ".join(one_line(f"Heard from {one.by}: {_said(one)}", 160) for one in event.remarks[:5])
         case e.Answered():
             return f"Answered: {one_line(event.answer)}"
         case e.TicketEdited():
@@ -44,7 +45,7 @@ def describe(event: e.Event) -> str | None:
         case e.WorkLost():
             return "The unpushed work is not on this machine, so it is done again"
         case e.Delivered():
-            return f"Pushed {event.commit[:7]} to {event.pull.url}"
+            return f"Delivered {event.commit[:7]}: {event.pull.url}"
         case e.WorkSaved() if event.commit:
             return f"The work so far is on the branch at {event.commit[:7]}"
         case e.HeadMoved():
@@ -98,6 +99,10 @@ def _describe_stories(event: e.Event) -> str | None:
         case e.StoriesEnded():
             return "No story is left"
     return None
+
+
+def _said(remark: Remark) -> str:
+    return remark.text if remark.kind in ("comment", "reply") else remark.kind
 
 
 def spell_rerun(rerun: e.RerunAsked) -> str:

@@ -35,7 +35,9 @@ class Cost:
     @classmethod
     def of(cls, calls: Iterable[Call]) -> "Cost":
         counted = [call for call in calls if call.counts]
-        unknown = sum(call.cost_usd is None and call.ended_at is not None for call in counted)
+        # A call still running may yet report, which is likely only if another has.
+        may_report = any(call.cost_usd is not None for call in counted)
+        unknown = sum(call.cost_usd is None and (call.ended_at is not None or not may_report) for call in counted)
         return cls(sum(call.cost_usd or 0 for call in counted), len(counted), unknown)
 
     @property
@@ -87,13 +89,17 @@ class Unit:
 
     def instruct(self, text: str, head: "Head | None") -> None:
         """A person's word starts a fresh allowance, and replaces a task that nobody asked for and nobody has begun."""
-        if self.question:
-            text = f"You asked: {self.question}\n\nThe answer: {text}"
         if not self.task or (self.task.kind == "ci" and not self.question):
             self.task, self.task_began_on = Task(kind="feedback"), head.commit if head else None
+        text = self.as_answer(text)
         self.task = self.task.model_copy(update={"instructions": (*self.task.instructions, text)})
         self.instructions.append(text)
-        self.question, self.rejections, self.revisions = None, [], 0
+        self.rejections, self.revisions = [], 0
+
+    def as_answer(self, text: str) -> str:
+        """Whatever a person says next settles the implementer's open question."""
+        question, self.question = self.question, None
+        return f"The implementer asked: {question}\n\nThe answer: {text}" if question else text
 
 
 @dataclass

@@ -46,7 +46,10 @@ async def rewrite(scanner: Scanner, outgoing: Outgoing, head: str, *, marker: st
     last = await shadow.entries(head, paths)
     reasons = {path: f"in an earlier commit, {reason}" for (path, _), reason in faults.items()}
     remaining = {path: faults[path, entry] for path, entry in last.items() if (path, entry) in faults}
-    withheld = [Withheld(path=scanner.spell(path), reason=reason) for path, reason in (reasons | remaining).items()]
+    withheld = [
+        Withheld(path=scanner.spell(path), reason=reason, is_lacking=path in remaining and path not in scanner.copied)
+        for path, reason in (reasons | remaining).items()
+    ]
     withheld += [Withheld(path=f"the message of {remade[each][:7]}", reason="a secret was masked") for each in told]
     new_head = first_parent if all_emptied and first_parent else remade.get(head, head)
     return Rewritten(new_head, tuple(withheld), tuple(remaining))
