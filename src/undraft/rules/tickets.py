@@ -100,7 +100,8 @@ def visible(markdown: str) -> str:
     from markdown_it import MarkdownIt
 
     lines, kept, done = text.split("\n"), [], 0
-    blocks = [(*token.map, token.type) for token in MarkdownIt().parse(text) if token.map and token.type in _NOT_HTML]
+    tokens = MarkdownIt().parse(text)
+    blocks = [(token.map[0], token.map[1], token.type) for token in tokens if token.map and token.type in _NOT_HTML]
     for start, end, kind in [*blocks, (len(lines), len(lines), "fence")]:
         html, block = "\n".join(lines[done:start]), "\n".join(lines[start:end])
         shown, unclosed, _ = _HIDDEN.sub("", html).partition("<!--")
