@@ -22,7 +22,7 @@ else echo '{"findings": []}'; fi"""
 
 
 def medians(world, rounds, **jobs):
-    """The jobs take turns, so that a busy moment falls on all alike. A job is a command, or makes one for each round."""
+    """The jobs take turns, so a busy moment falls on all alike. A job is a command, or makes one for each round."""
     times = {name: [] for name in jobs}
     for turn in range(rounds + 1):
         for name, job in jobs.items():
@@ -71,7 +71,8 @@ def bare_git(world):
     script = """set -e; git status --porcelain
         git clone -q --shared . ../work; cd ../work; echo fixed > app.py; git add -A
         git -c user.name=a -c user.email=a@example.invalid commit -qm x; git push -q origin HEAD:refs/heads/bare-$1
-        git clone -q --shared . ../ci; git clone -q --shared . ../review; git diff HEAD~; rm -rf ../work ../ci ../review"""
+        git clone -q --shared . ../ci; git clone -q --shared . ../review; git diff HEAD~
+        rm -rf ../work ../ci ../review"""
     return lambda turn: ["/bin/sh", "-c", script, "sh", str(turn)]
 
 
