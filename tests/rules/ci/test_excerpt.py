@@ -87,3 +87,11 @@ def test_one_endless_line_is_never_held_whole(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (found.endswith("[...]\nE   assert 41 == 42"), peak < 8_000_000) == (True, True)
+
+
+@pytest.mark.parametrize("shift", range(-6, 3))
+def test_an_error_half_a_megabyte_in_keeps_the_lines_around_it(shift):
+    lines = [f"{number:099}" for number in range(10_000)]
+    lines[at := 5000 + shift] = "E   assert 41 == 42"
+    found = excerpt(io.StringIO("\n".join(lines)))
+    assert "\n".join(["[...]", *lines[at - 3 : at + 13], "[...]"]) in found

@@ -2,33 +2,40 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
+
+from undraft.rules.review.text import printable
 
 _LINE_LIMIT = 400
 _BEFORE, _AFTER = 3, 12
 _GAP = "[...]"
+_ENDING_LINES = 200
+_BLOCK = 500_000
 _STAMP = re.compile(r"\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f](?:(?<=\x1b)\[[0-9;?]*[A-Za-z])?")
-# A log can have millions of lines. So a pattern is either tried at the start alone, or begins with a literal.
-_CERTAIN_START = re.compile(
-    r"""
-      E\ {3} | (FAILED|ERROR)\ \S+(::|\.py) | _{3,}\ .+\ _{3,}$     # pytest
-    | \s*●\ (?!Console) | \s*FAIL\b                                 # Jest, Vitest, go test, unittest
-    | error(\[E\d+\])?: | thread\ .+\ panicked\ at                  # cargo
-    | \s*---\ FAIL: | panic: | [^\s:]++(?<=\.go):\d+:\d+:           # go
-    | \*\ What\ went\ wrong | e:\ | \[ERROR\]                       # Gradle, Kotlin, Maven
-    | \s*not\ ok\b | \#\#\[error\](?!Process\ completed)            # TAP, Actions
-    """,
-    re.VERBOSE,
+_COLOURS = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
+# A log can have millions of lines. So each pattern begins with a literal, which `re` finds quickly in a whole block.
+_CERTAIN_START = r"""
+      E\ {3} | (FAILED|ERROR)\ \S+(::|\.py) | _{3,}\ .+\ _{3,}[^\S\n]*$     # pytest
+    | [^\S\n]*+(●\ (?!Console) | FAIL\b | ---\ FAIL: | not\ ok\b)           # Jest, Vitest, unittest, go test, TAP
+    | error(\[E\d+\])?: | thread\ .+\ panicked\ at                          # cargo
+    | panic: | [^\s:]++(?<=\.go):\d+:\d+:                                   # go
+    | \*\ What\ went\ wrong | e:\ | \[ERROR\]                               # Gradle, Kotlin, Maven
+    | \#\#\[error\](?!Process\ completed)                                   # Actions
+"""
+_CERTAIN = (
+    re.compile(rf"\n(?:{_STAMP.pattern})?+(?x:{_CERTAIN_START})", re.MULTILINE),
+    re.compile(r"error(?: TS\d+:|(?<=\d: error)\b|(?<=\d: fatal error)\b)"),  # tsc, mypy, javac, gcc
+    re.compile(r" FAILED[^\S\n]*$", re.MULTILINE),
 )
-_COMPILER_ERROR = re.compile(r"error(?: TS\d+:|(?<=\d: error)\b|(?<=\d: fatal error)\b)")  # tsc, mypy, javac, gcc
 _LIKELY = (
-    re.compile(r"e(?:rror|xception|rr!)(?!\w)"),
+    re.compile(r"err(?:or|!)(?!\w)"),
+    re.compile(r"exception(?!\w)"),
     re.compile(r"fa(?:tal|iled|ilure|ult(?<=segmentation fault))\b"),
     re.compile(r"traceback \("),
 )
 _STEP_FAILED = "##[error]Process completed with exit code"
+_STEP_ENDS = (re.compile(re.escape(_STEP_FAILED)),)
 
 Line = tuple[int, str]
 
@@ -36,19 +43,24 @@ Line = tuple[int, str]
 def excerpt(log: IO[str], limit: int = 8000) -> str:
     """At most `limit` bytes: the first and last errors with their surroundings, and the end of the failed step."""
     certain, likely = _Passages(limit), _Passages(limit)
-    recent: deque[Line] = deque(maxlen=200)
+    recent: deque[Line] = deque(maxlen=_ENDING_LINES)
     ending: list[Line] = []
-    for line in enumerate(map(_clean, _starts_of_lines(log))):
-        text = line[1]
-        is_certain = _CERTAIN_START.match(text) or _COMPILER_ERROR.search(text) or text.endswith(" FAILED")
-        certain.see(line, bool(is_certain), recent)
-        if not certain.first and not ending:
-            lower = text.lower()
-            likely.see(line, any(sign.search(lower) for sign in _LIKELY), recent)
-        recent.append(line)
-        if not ending and text.startswith(_STEP_FAILED):
-            # What follows is clean-up, which can be far longer than the failure.
-            ending = list(recent)
+    lines_before = 0
+    for block in _blocks(log):
+        lines = block.split("\n")[1:]
+        sure = _lines_with(_CERTAIN, block)
+        suspect = set() if certain.first or ending else _lines_with(_LIKELY, block.lower())
+        ends = {len(lines) - 1, *(() if ending else _lines_with(_STEP_ENDS, block))}
+        for at in _worth_reading(sure | suspect, ends, len(lines)):
+            line = (lines_before + at, _clean(lines[at]))
+            certain.see(line, at in sure, recent)
+            if not certain.first and not ending:
+                likely.see(line, at in suspect, recent)
+            recent.append(line)
+            if not ending and line[1].startswith(_STEP_FAILED):
+                # What follows is clean-up, which can be far longer than the failure.
+                ending = list(recent)
+        lines_before += len(lines)
     ending = ending or list(recent)
     passages = certain if certain.first else likely
     # Without a sure sign, the last suspects are nearer to the cause than the first.
@@ -84,18 +96,36 @@ class _Passages:
         self._kept_to = line[0]
 
 
-def _starts_of_lines(log: IO[str]) -> Iterator[str]:
-    """One line can be the whole log."""
-    while start := log.readline(_LINE_LIMIT * 4):
-        rest = start
+def _blocks(log: IO[str]) -> Iterator[str]:
+    """Many lines at a time, each with a line break before it. One line can be the whole log, and is then cut short."""
+    while block := log.read(_BLOCK):
+        block += (rest := log.readline(_LINE_LIMIT * 4))
         while rest and rest[-1] != "\n":
-            rest = log.readline(1_000_000)
-        yield start
+            rest = log.readline(_BLOCK)
+        yield "\n" + _COLOURS.sub("", block.removesuffix("\n"))
+
+
+def _lines_with(signs: Iterable[re.Pattern[str]], block: str) -> set[int]:
+    found = set()
+    for sign in signs:
+        line, counted_to = -1, 0
+        for match in sign.finditer(block):
+            line += block.count("\n", counted_to, counted_to := match.start() + 1)
+            found.add(line)
+    return found
+
+
+def _worth_reading(matches: set[int], ends: set[int], count: int) -> Iterator[int]:
+    """The lines of a block that an excerpt could hold. Its first may belong to a match in the block before."""
+    spans = [(at - _BEFORE, at + _AFTER) for at in (-1, *matches)] + [(at - _ENDING_LINES, at) for at in ends]
+    unread = 0
+    for first, last in sorted(spans):
+        yield from range(max(first, unread), unread := max(unread, min(last + 1, count)))
 
 
 def _clean(raw: str) -> str:
     stamp = _STAMP.match(raw)
-    text = _CONTROLS.sub("", raw[stamp.end() :] if stamp else raw).rstrip()
+    text = printable(raw[stamp.end() if stamp else 0 : _LINE_LIMIT * 4]).rstrip()
     return text if len(text) <= _LINE_LIMIT else f"{text[:_LINE_LIMIT]} {_GAP}"
 
 

@@ -1,17 +1,15 @@
 """How a wait ended, in words for a person and in fields for a program."""
 
-import re
 from collections.abc import Sequence
 from typing import Literal, Self
 
 from undraft.rules.ci.verdict import FailedCheck, Verdict
 from undraft.rules.record import Record
-from undraft.rules.review.text import one_line
+from undraft.rules.review.text import one_line, printable
 
 Status = Literal["green", "red", "no_ci", "unfinished", "wrong_head"]
 
 _MOST_NAMES = 10
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class FailedJob(Record):
@@ -21,7 +19,7 @@ class FailedJob(Record):
 
     @classmethod
     def of(cls, check: FailedCheck) -> Self:
-        return cls(name=check.name, url=check.url, excerpt=_CONTROLS.sub("", check.excerpt))
+        return cls(name=check.name, url=check.url, excerpt=printable(check.excerpt))
 
 
 class Outcome(Record):
@@ -84,7 +82,7 @@ def name_some(names: Sequence[str]) -> str:
 
 def plain(text: str, limit: int = 2000) -> str:
     """Whoever writes a workflow names its jobs, and must not get to start a new line or steer a terminal."""
-    return one_line(_CONTROLS.sub(" ", text), limit)
+    return one_line(" ".join(map(printable, text.split())), limit)
 
 
 def _sentence(description: str, words: str) -> str:
