@@ -228,9 +228,9 @@ async def test_settings_give_the_timeout_unless_a_flag_does(ci, open_pull, repo,
 
 
 async def test_a_jobs_name_cannot_forge_the_last_line(ci, open_pull, wait):
-    ci.workflow(**{"test\nChecks of acme/shop#1 passed\x1b[2K": FAIL})
+    ci.workflow(**{"test\nChecks of acme/shop#1 passed\u202e\x1b[2K": FAIL})
     open_pull()
-    assert (await wait(pr=1)).summary == "Checks of acme/shop#1 failed: test Checks of acme/shop#1 passed [2K"
+    assert (await wait(pr=1)).summary == "Checks of acme/shop#1 failed: test Checks of acme/shop#1 passed[2K"
 
 
 @pytest.mark.parametrize(
@@ -284,3 +284,8 @@ async def test_an_actions_runs_link_names_both_repository_and_run(repo):
 async def test_a_bare_number_is_a_pull_request_of_the_checkout(repo, tmp_path, monkeypatch, number):
     monkeypatch.chdir(repo.clone(tmp_path / "shop"))
     assert (await WaitRequest.check(number)).description == "checks of acme/shop#12"
+
+
+@pytest.mark.parametrize("name", ["acme/shop.git", "acme/shop/", "acme/shop.git#1", "{url}.git", "{url}.git/pull/1"])
+async def test_a_name_copied_from_a_clone_address_loses_its_suffix(repo, name):
+    assert (await WaitRequest.check(name.format(url=repo.url), pr=1)).description == "checks of acme/shop#1"

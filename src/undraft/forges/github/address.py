@@ -10,7 +10,7 @@ from undraft.rules.record import Record
 PUBLIC_HOST = "github.com"
 
 # These names go into URLs and folder names, so `.` and `..` must not match.
-_SLUG = r"(?P<owner>[A-Za-z0-9][A-Za-z0-9_-]*)/(?P<name>(?!\.\.?(?:\.git)?(?:[/#]|$))[A-Za-z0-9_.-]+?)"
+_SLUG = r"(?P<owner>[A-Za-z0-9][A-Za-z0-9_-]*)/(?P<name>(?!\.\.?(?:\.git)?(?:[/#]|$))[A-Za-z0-9_.-]+?)(?:\.git)?"
 _NUMBER = r"(?P<number>[1-9][0-9]{0,8})"
 _URL = r"[a-z+]+://(?:[^/?#\\]*@)?(?P<host>[A-Za-z0-9][A-Za-z0-9.-]*(?::[0-9]+)?)/"
 _SCP = r"(?:[^/@:]+@)?(?P<host>[A-Za-z0-9][A-Za-z0-9.-]*):/?"
@@ -50,13 +50,13 @@ def git_url(repository: Repository) -> str:
 
 def parse_origin(url: str) -> Repository | None:
     """The repository that a git remote names, or None when it is not on a GitHub that we know."""
-    match = re.fullmatch(rf"{_URL if '://' in url else _SCP}{_SLUG}(?:\.git)?/?", url.strip())
+    match = re.fullmatch(rf"{_URL if '://' in url else _SCP}{_SLUG}/?", url.strip())
     host = match and _known_host(match["host"], any_port=not url.startswith("http"))
     return Repository(host=host, owner=match["owner"], name=match["name"]) if match and host else None
 
 
 def parse_repository(text: str) -> Repository:
-    if match := re.fullmatch(_SLUG, text):
+    if match := re.fullmatch(rf"{_SLUG}/?", text):
         return Repository(host=default_host(), owner=match["owner"], name=match["name"])
     if repository := parse_origin(text):
         return repository
