@@ -12,6 +12,7 @@ from tests.rig.github.checks import Ci, ci_of
 from undraft.forges.github.budget import Clock
 from undraft.forges.github.client import Client
 from undraft.operations.wait import Wait
+from undraft.operations.wait_crowd import Crowd
 from undraft.operations.wait_request import WaitRequest
 from undraft.rules.ci.outcome import Outcome
 from undraft.rules.secrets import Scrubber
@@ -97,7 +98,8 @@ def wait(github: GitHub, repo: Repo, client_for: Callable[..., Client], news: li
         writes = len(github.writes)
         request = await WaitRequest.check(repo.slug, **{"grace": "20s", **arguments})
         home = Home(tmp_path / "config.toml", tmp_path / "data")
-        outcome = await Wait(request, client_for(token), home, Scrubber()).until_over(note)
+        client = client_for(token)
+        outcome = await Wait(request, client, Crowd(client), home, Scrubber()).until_over(note)
         assert len(github.writes) == writes
         return outcome
 

@@ -5,7 +5,7 @@ import httpx2
 import pytest
 
 from tests.rig.github import Response
-from undraft.forges.github.budget import Budget
+from undraft.forges.github.budget import Budget, reading_as
 from undraft.forges.github.client import Client, api_urls
 from undraft.rules.errors import NotFoundError, OutageError, RefusedError
 
@@ -132,6 +132,19 @@ async def test_many_pollers_stay_under_300_requests_a_minute_together(story):
 
     await asyncio.gather(*map(poll, ["poll"] * 20 + ["read"] * 10))
     assert 250 < most_within(times, 60) < 300
+
+
+async def test_later_looks_leave_room_for_a_first_one(story):
+    budget, times = Budget(story), []
+    with reading_as("prompted"):
+        while len(times) < 530:
+            await budget.take("poll")
+            times.append(story.elapsed)
+    with reading_as("first"):
+        for _ in range(25):
+            await budget.take("poll")
+            times.append(story.elapsed)
+    assert (times[-1], most_within(times, 60) < 300) == (times[529], True)
 
 
 async def test_writes_stay_under_80_a_minute_and_500_an_hour(story):

@@ -143,6 +143,7 @@ class Suite:
     started: float = math.inf
     runs: dict[str, JobRun] = field(default_factory=dict)
     all_runs: list[JobRun] = field(default_factory=list)
+    branch: str | None = None
 
     @property
     def now(self) -> float:
@@ -248,12 +249,12 @@ class Ci:
 
     def _on_push(self, repo: Repo, branch: str, commit: str | None, user: object) -> None:
         for reporter in self._listening("push") if repo is self.repo and commit else ():
-            reporter.start(commit, "push")
+            reporter.start(commit, "push").branch = branch
 
     def _on_pull(self, action: str, pull: Pull) -> None:
         for reporter in self._listening("pull_request") if pull.repo is self.repo else ():
             if action in reporter.types and not pull.conflicts:
-                reporter.start(pull.head, "pull_request", is_draft=pull.is_draft)
+                reporter.start(pull.head, "pull_request", is_draft=pull.is_draft).branch = pull.branch
 
 
 def ci_of(repo: Repo) -> Ci:

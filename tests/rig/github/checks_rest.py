@@ -88,6 +88,14 @@ def pulls_with_commit(request: Request) -> Response:
     return request.page(holding, shapes.listed_pull)
 
 
+@route("GET", REPO + "/commits/{commit_sha}/branches-where-head")
+def branches_where_head(request: Request) -> list[Json]:
+    repo, sha = request.repo, request.params["commit_sha"]
+    refs = [ref for ref, tip in repo.refs.items() if tip == sha and ref.startswith("refs/heads/")]
+    head = {"commit": {"sha": sha, "url": repo.url}, "protected": False}
+    return [head | {"name": ref.removeprefix("refs/heads/")} for ref in refs]
+
+
 @route("GET", REPO + "/contents/{path}")
 def contents(request: Request) -> Json:
     repo, path = request.repo, request.params["path"]
@@ -240,7 +248,7 @@ def _workflow_run(suite: Suite) -> Json:
     workflow = {"name": suite.reporter.name, "path": suite.reporter.path, "workflow_id": suite.reporter.id}
     started = timestamp(min(suite.started, suite.now) if suite.attempt > 1 else suite.created)
     attempt = {"event": suite.event, "run_attempt": max(1, suite.attempt), "run_started_at": started}
-    links = {"check_suite_id": suite.id, "html_url": _run_url(suite)}
+    links = {"check_suite_id": suite.id, "html_url": _run_url(suite), "head_branch": suite.branch}
     return _progress(suite) | _times(suite) | workflow | attempt | links
 
 

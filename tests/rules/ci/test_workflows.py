@@ -38,3 +38,19 @@ def test_a_file_saved_on_windows_reads_the_same():
 @pytest.mark.parametrize("text", ["", "on: [", "- on", "on: push", "on: push\njobs: [a]", "on: [[a]]" + JOBS, "\0"])
 def test_a_file_that_makes_no_sense_promises_nothing(text):
     assert read_workflow("ci.yml", text, "main") is None
+
+
+@pytest.mark.parametrize(
+    ("filters", "starts"),
+    [
+        ("", "yes"),
+        ("{branches: [main], tags: [v1]}", "yes"),
+        ("{branches: [next]}", "no"),
+        ("{branches-ignore: main}", "no"),
+        ("{tags-ignore: [v1]}", "no"),
+        ("{paths-ignore: [docs]}", "maybe"),
+        ("{branches: [next], paths: [src]}", "no"),
+    ],
+)
+def test_its_filters_say_whether_a_push_to_main_starts_it(filters, starts):
+    assert read_workflow("ci.yml", f"on:\n  push: {filters}{JOBS}", None).on_push_to("main") == starts

@@ -3,9 +3,28 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Literal
 
 Purpose = Literal["read", "poll", "write"]
+Urgency = Literal["usual", "first", "prompted"]
+"""A `first` look is not paced like a poll, even at what was read before. Nor is one that news has `prompted`, but that
+leaves room for first looks."""
+
+_ROOM_FOR_FIRST_LOOKS = 30
+_urgency = ContextVar[Urgency]("urgency", default="usual")
+
+
+@contextmanager
+def reading_as(urgency: Urgency) -> Iterator[None]:
+    """Holds for this task, and for those that it starts."""
+    before = _urgency.set(urgency)
+    try:
+        yield
+    finally:
+        _urgency.reset(before)
 
 
 class Clock:
@@ -46,9 +65,17 @@ class _Cap:
         self._seconds = seconds
         self._times = deque([float("-inf")] * limit, maxlen=limit)
         self._queue = asyncio.Lock()
+        self._back_queue = asyncio.Lock()
 
-    def delay(self) -> float:
-        return max(0, self._times[0] + self._seconds - self._clock.monotonic())
+    def delay(self, sparing: int = 0) -> float:
+        return max(0, self._times[sparing] + self._seconds - self._clock.monotonic())
+
+    async def take_sparing(self, places: int) -> None:
+        """Waits, in nobody's way, until `places` would still be free."""
+        async with self._back_queue:
+            while (delay := self.delay(places)) > 0.001:
+                await self._clock.sleep(delay)
+            await self.take()
 
     async def take(self) -> None:
         async with self._queue:
@@ -74,9 +101,10 @@ class Budget:
         return self._hourly_writes.delay()
 
     async def take(self, purpose: Purpose) -> None:
-        if purpose == "poll":
+        urgency = _urgency.get()
+        if purpose == "poll" and urgency == "usual":
             await self._polls.take()
         elif purpose == "write":
             await self._hourly_writes.take()
             await self._writes.take()
-        await self._requests.take()
+        await (self._requests.take_sparing(_ROOM_FOR_FIRST_LOOKS) if urgency == "prompted" else self._requests.take())

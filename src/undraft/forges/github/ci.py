@@ -6,6 +6,7 @@ from pathlib import Path
 
 from undraft.forges.github.address import Repository
 from undraft.forges.github.ci_context import ContextReader
+from undraft.forges.github.ci_memo import Memo
 from undraft.forges.github.ci_suites import Json, SuiteReader, seconds
 from undraft.forges.github.client import Client
 from undraft.rules.ci.judge import judge
@@ -21,25 +22,28 @@ _LOG_PIECE = 1_000_000
 class GitHubCi:
     """Keep one across polls: it remembers what seldom changes. A fresh one gives the same verdict."""
 
-    def __init__(self, client: Client, repository: Repository, scrubber: Scrubber) -> None:
+    def __init__(self, client: Client, repository: Repository, scrubber: Scrubber, shared: Memo | None = None) -> None:
+        """Those that are given one `shared` read a repository's rules and history once between them."""
         self._client = client
         self._root = f"/repos/{repository.slug}"
         self._scrub = scrubber
         self._suites = SuiteReader(client, self._root)
-        self._context = ContextReader(client, repository)
+        self._context = ContextReader(client, repository, shared or Memo(client.clock, 0))
 
     async def read_ci(self, question: CiQuestion) -> Verdict:
         """One look. Raises `OutageError` when GitHub cannot be read."""
         pull = await self._client.get(f"{self._root}/pulls/{question.pull}") if question.pull else None
-        return await self.read_ci_of(question, pull)
+        return self.verdict(question, await self.look(question, pull))
 
-    async def read_ci_of(self, question: CiQuestion, pull: Json | None) -> Verdict:
+    async def look(self, question: CiQuestion, pull: Json | None) -> Look:
         """For a caller that has just read the pull request."""
         base = pull["base"]["ref"] if pull else question.base
         (suites, notes), context = await asyncio.gather(
-            self._suites.read(question.commit), self._context.read(question.commit, question.pull, base)
+            self._suites.read(question.commit, question.settings.required),
+            self._context.read(question.commit, question.pull, base),
         )
-        look = context.model_copy(update={"suites": tuple(suites), "notes": (*notes, *context.notes)})
+        seen = {"suites": tuple(suites), "branches": question.branches, "notes": (*notes, *context.notes)}
+        look = context.model_copy(update=seen)
         if pull and (pull["head"]["repo"] or {}).get("id") != pull["base"]["repo"]["id"]:
             look = look.model_copy(update={"is_from_fork": True})
         if pull and pull["state"] == "open":
@@ -50,8 +54,16 @@ class GitHubCi:
                 "is_conflicted": not pull["mergeable"] if is_known else None,
                 "changed_ago": self._client.server_now() - seconds(pull["updated_at"]),
             }
+            if not look.is_from_fork:
+                branch = pull["head"]["ref"]
+                state |= {"pull_branch": branch, "branches": tuple(dict.fromkeys([branch, *look.branches]))}
             look = look.model_copy(update=state)
-        return self._scrubbed(judge(question, look))
+        return look
+
+    def verdict(self, question: CiQuestion, look: Look) -> Verdict:
+        verdict = judge(question, look)
+        failed = tuple(check.model_copy(update={"excerpt": self._scrub(check.excerpt)}) for check in verdict.failed)
+        return verdict.model_copy(update={"failed": failed})
 
     async def read_run(self, run_id: int, waited: float, settings: CiSettings) -> Verdict:
         """The verdict on one Actions run, whatever else runs on its commit."""
@@ -64,7 +76,7 @@ class GitHubCi:
         question = CiQuestion(
             commit=run["head_sha"], waited=waited, settings=settings.model_copy(update={"required": ()})
         )
-        return self._scrubbed(judge(question, look))
+        return self.verdict(question, look)
 
     async def save_log(self, check: FailedCheck, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -100,10 +112,6 @@ class GitHubCi:
             notes = await self._suites.annotations(number)
             said += [f"{n['path']}:{n['start_line']}: {n['annotation_level']}: {n['message']}" for n in notes]
         yield "".join(f"{line}\n" for line in said if line)
-
-    def _scrubbed(self, verdict: Verdict) -> Verdict:
-        failed = tuple(check.model_copy(update={"excerpt": self._scrub(check.excerpt)}) for check in verdict.failed)
-        return verdict.model_copy(update={"failed": failed})
 
 
 async def _whole_lines(text: AsyncIterator[str]) -> AsyncIterator[str]:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from undraft.forges.github.address import Repository
 from undraft.forges.github.ci_memo import Memo
-from undraft.forges.github.ci_suites import ACTIONS, Json, seconds, where_readable
+from undraft.forges.github.ci_suites import ACTIONS, COUNTED_EVENTS, Json, seconds, where_readable
 from undraft.forges.github.client import Client
 from undraft.rules.ci.look import History, Look, PastCommit, Source
 from undraft.rules.ci.workflows import Workflow, read_workflow
@@ -20,7 +20,7 @@ _REPORTS = """
 fragment Reports on Commit {
   oid committedDate status { contexts { context state } }
   checkSuites(last: 50) @include(if: $suites) {
-    nodes { status conclusion app { slug } workflowRun { workflow { databaseId } } }
+    nodes { status conclusion app { slug } workflowRun { event workflow { databaseId } } }
   }
 }"""
 _HISTORY = """
@@ -46,11 +46,12 @@ fragment Files on Tree { entries { name object { ... on Blob { text } } } }"""
 
 
 class ContextReader:
-    def __init__(self, client: Client, repository: Repository) -> None:
+    def __init__(self, client: Client, repository: Repository, shared: Memo) -> None:
         self._client = client
         self._repository = repository
         self._root = f"/repos/{repository.slug}"
         self._memo = Memo(client.clock, 600)
+        self._shared = shared
 
     async def read(self, commit: str, pull: int | None, base: str | None) -> Look:
         """A look that lacks only the commit's own suites and the pull request's state."""
@@ -58,11 +59,11 @@ class ContextReader:
 
     async def _read(self, commit: str, pull: int | None, base: str | None) -> Look:
         head_files, base_files = f"{commit}:{_FOLDER}", f"{base or commit}:{_FOLDER}"
-        listing = f"{self._root}/actions/workflows"
+        place, listing = self._repository.key, f"{self._root}/actions/workflows"
         required, known, past, own = await asyncio.gather(
-            self._required(base),
-            where_readable(self._client.pages(listing, "workflows")),
-            self._memo.get("history", lambda: self._query(_HISTORY)),
+            self._shared.get((place, "required", base), lambda: self._required(base)),
+            self._shared.get((place, "workflows"), lambda: where_readable(self._client.pages(listing, "workflows"))),
+            self._memo.get("history", lambda: self._shared.get((place, "history"), lambda: self._query(_HISTORY))),
             self._query(_COMMIT, head=head_files, base=base_files, pull=pull or 0, inPull=pull is not None),
         )
         paths = {workflow["id"]: workflow["path"] for workflow in known}
@@ -136,7 +137,10 @@ def _past_commit(commit: Json, paths: dict[int, str], now: float) -> PastCommit:
     idle: set[Source] = set()
     for suite in _nodes(commit.get("checkSuites")):
         slug = (suite["app"] or {}).get("slug", "")
-        if suite["workflowRun"] and (path := paths.get(suite["workflowRun"]["workflow"]["databaseId"])):
+        run = suite["workflowRun"]
+        if run and run["event"] not in COUNTED_EVENTS:
+            continue
+        if run and (path := paths.get(run["workflow"]["databaseId"])):
             results.append((Source(kind="workflow", name=path), suite["conclusion"]))
         elif slug != ACTIONS and suite["status"] in ("QUEUED", "REQUESTED"):
             idle.add(Source(kind="app", name=slug))

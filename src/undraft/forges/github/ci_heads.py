@@ -48,6 +48,10 @@ class HeadReader:
                 raise NotFoundError(str(error)) from error
             raise
 
+    async def branches_at(self, commit: str) -> tuple[str, ...]:
+        found = await where_readable(self._client.get(f"{self._root}/commits/{commit}/branches-where-head"))
+        return tuple(branch["name"] for branch in found)
+
     async def file(self, path: str, branch: str | None) -> bytes | None:
         """None when it is absent, or hidden from the token. With no branch, the default one is read."""
         try:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -10,10 +10,17 @@ from undraft.forges.github.ci_memo import Memo
 from undraft.forges.github.client import Client
 from undraft.forges.github.faults import GitHubRefusedError
 from undraft.rules.ci.look import Check, Source, State, Suite
+from undraft.rules.ci.outcome import name_some
 from undraft.rules.errors import RefusedError
 
 Json = dict[str, Any]
 ACTIONS = "github-actions"
+COUNTED_EVENTS = frozenset(
+    {"push", "pull_request", "pull_request_review", "pull_request_target", "deployment", "deployment_status"}
+    # GitHub documents those for a pull request. These test a queued merge, and run code scanning's default setup.
+    | {"merge_group", "dynamic"}
+)
+"""Runs for other events, such as `schedule`, merely land on a branch's newest commit, and are not in its status."""
 _CONCLUSIONS: dict[str, State] = {
     "success": "passed",
     "neutral": "passed",
@@ -49,21 +56,23 @@ class SuiteReader:
         self._memo = Memo(client.clock, 600)
         self._refused_token: str | None = None
 
-    async def read(self, commit: str) -> tuple[list[Suite], tuple[str, ...]]:
-        """The suites, and notes on what could not be seen."""
+    async def read(self, commit: str, required: Sequence[str]) -> tuple[list[Suite], tuple[str, ...]]:
+        """The suites, and notes on what was left out or unseen. A `required` workflow counts for any event."""
         suites, statuses = await asyncio.gather(
             self._check_suites(commit), self._client.pages(f"{self._root}/commits/{commit}/status", "statuses")
         )
         standalone = [self._timed(Suite.of(_status(status)), status) for status in statuses]
         if suites is None:
-            runs = await asyncio.gather(*map(self.read_run, await self._runs(commit)))
-            return [*runs, *standalone], (_BLIND_TO_CHECKS,)
+            counted, notes = _sift(await self._runs(commit), required)
+            return [*await asyncio.gather(*map(self.read_run, counted)), *standalone], (_BLIND_TO_CHECKS, *notes)
         # Read after the suites, so that a suite that has ended is never seen without its last check.
         run_of, checks_of = await asyncio.gather(self._runs_by_suite(commit, suites), self._checks(commit, suites))
         listed = {suite["id"]: suite for suite in suites}
-        runs = await asyncio.gather(*(self._run(run, listed.get(id), checks_of[id]) for id, run in run_of.items()))
+        counted, notes = _sift(list(run_of.values()), required)
+        ids = [run["check_suite_id"] for run in counted]
+        runs = await asyncio.gather(*(self._run(run_of[id], listed.get(id), checks_of[id]) for id in ids))
         others = [self._timed(_app_suite(it, checks_of[id]), it) for id, it in listed.items() if id not in run_of]
-        return [*runs, *others, *standalone], ()
+        return [*runs, *others, *standalone], notes
 
     async def read_run(self, run: Json) -> Suite:
         return await self._as_suite(run, _run_state(run), await self._jobs(run))
@@ -138,6 +147,7 @@ class SuiteReader:
             checks=tuple(checks),
             url=run["html_url"],
             event=run["event"],
+            branch=run.get("head_branch") or "",
             order=(seconds(run.get("run_started_at") or run["created_at"]), run["id"]),
         )
         return self._timed(suite, run)
@@ -163,6 +173,18 @@ class SuiteReader:
     async def _said(self, job: Json) -> str:
         annotations = await self._memo.get(("annotations", job["id"]), lambda: self.annotations(job["id"]))
         return "\n".join(annotation["message"] or "" for annotation in annotations)
+
+
+def _sift(runs: list[Json], required: Sequence[str]) -> tuple[list[Json], tuple[str, ...]]:
+    """The runs that count, and a note on the others."""
+    counted, others = [], []
+    for run in runs:
+        if run["event"] in COUNTED_EVENTS or run.get("name") in required:
+            counted.append(run)
+        else:
+            others.append(f"{run.get('name') or run['path']} ({run['event']}, {_state(run)})")
+    names = name_some(list(dict.fromkeys(others)))
+    return counted, (f"Not counted, as GitHub leaves them out of a commit's status: {names}",) if others else ()
 
 
 def _state(thing: Json) -> State:

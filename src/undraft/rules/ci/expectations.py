@@ -46,6 +46,7 @@ def expected_after_push(question: CiQuestion, look: Look) -> Iterator[Expected]:
         elif _awaits_its_filters(look, workflow):
             pushed_ago = max((suite.age for suite in look.suites if _has_file(suite.source)), default=0)
             yield Expected(name=workflow.path, within=min(grace, HUNCH_SECONDS), due_for=_due_for(look, pushed_ago))
+    yield from _expected_on_another_branch(look, grace)
     for source in sorted((source for source in habitual if not _has_file(source)), key=lambda source: source.name):
         is_owed = source in failed and source.kind != "workflow" and not look.is_draft
         yield Expected(name=source.name, within=grace, is_habit=True, is_owed=is_owed)
@@ -55,7 +56,7 @@ def expected_after_push(question: CiQuestion, look: Look) -> Iterator[Expected]:
 
 
 def may_have_followers(question: CiQuestion, look: Look) -> bool:
-    """A coverage service or a chained workflow starts only when the rest has ended, however long that took."""
+    """A coverage service or a deployment's workflow starts only when the rest has ended, however long that took."""
     patience = min(question.settings.grace, HUNCH_SECONDS)
     return question.awaits_followers and any(suite.quiet_for < patience for suite in look.suites if not suite.is_idle)
 
@@ -85,6 +86,23 @@ def expected_outside_draft(question: CiQuestion, look: Look) -> Iterator[Expecte
             yield Expected(name=suite.name, within=min(grace, HUNCH_SECONDS))
 
 
+def _expected_on_another_branch(look: Look, grace: float) -> Iterator[Expected]:
+    """A commit brings its finished runs along to each branch that it is pushed to, where new ones will start."""
+    runs = [suite for suite in look.suites if _has_file(suite.source) and suite.branch]
+    for branch in look.branches:
+        if all(run.branch == branch for run in runs):
+            continue
+        pushed = [run for run in runs if (run.event, run.branch) == ("push", branch)]
+        for workflow in look.workflows:
+            if any(run.source == _source(workflow) for run in pushed):
+                continue
+            name, starts = f"{workflow.path} on {branch}", workflow.on_push_to(branch)
+            if starts == "yes":
+                yield Expected(name=name, within=grace, is_habit=True)
+            elif starts == "maybe" and all(run.age < _CLOCK_SLACK_SECONDS for run in pushed):
+                yield Expected(name=name, within=min(grace, HUNCH_SECONDS))
+
+
 def _awaits_its_filters(look: Look, workflow: Workflow) -> bool:
     """Actions starts the runs for one event together. Until one of them is a moment old, others may follow."""
     weighed = {suite.event for suite in look.suites if _has_file(suite.source) and suite.age >= _CLOCK_SLACK_SECONDS}
@@ -109,7 +127,9 @@ def _may_have_just_left_draft(question: CiQuestion, look: Look, workflow: Workfl
 
 def _pull_runs(look: Look, workflow: Workflow) -> list[Suite]:
     source = _source(workflow)
-    return [suite for suite in look.suites if suite.source == source and suite.event.startswith("pull_request")]
+    runs = [suite for suite in look.suites if suite.source == source and suite.event.startswith("pull_request")]
+    # The commit may have been the head of another branch's pull request.
+    return [run for run in runs if not look.pull_branch or run.branch in ("", look.pull_branch)]
 
 
 def _source(workflow: Workflow) -> Source:

@@ -54,6 +54,8 @@ class Suite(Record):
     url: str = ""
     event: str = ""
     """What started a workflow's run. Runs of one workflow for one event are twins."""
+    branch: str = ""
+    """The branch that a workflow's run is for, where that is known."""
     order: tuple[float, int] = (0, 0)
     """Greater for the twin whose newest attempt began later."""
     age: float = 0
@@ -92,6 +94,10 @@ class Look(Record):
     suites: tuple[Suite, ...] = ()
     is_draft: bool = False
     is_from_fork: bool = False
+    pull_branch: str = ""
+    """The open pull request's own branch, unless that is in a fork."""
+    branches: tuple[str, ...] = ()
+    """The branches that are known to have this commit as their head."""
     is_conflicted: bool | None = False
     """None while the forge is still working it out."""
     changed_ago: float | None = None
@@ -101,3 +107,12 @@ class Look(Record):
     workflows: tuple[Workflow, ...] = ()
     history: History = History()
     notes: tuple[str, ...] = ()
+
+    def after(self, seconds: float) -> "Look":
+        """What would show later, if nothing happened."""
+        suites = tuple(
+            suite.model_copy(update={"age": suite.age + seconds, "quiet_for": suite.quiet_for + seconds})
+            for suite in self.suites
+        )
+        changed_ago = None if self.changed_ago is None else self.changed_ago + seconds
+        return self.model_copy(update={"suites": suites, "changed_ago": changed_ago})

@@ -15,7 +15,8 @@ def counted_suites(look: Look, rerunning: Sequence[FailedCheck]) -> list[Suite]:
         if not suite.is_idle:
             (twins[suite.source, suite.event] if suite.event else alone).append(_as_it_stands(suite, rerunning))
     draft_aware = {workflow.path for workflow in look.workflows if workflow.looks_at_draft}
-    return [*(_deciding_twin(runs, source.name in draft_aware) for (source, _), runs in twins.items()), *alone]
+    deciding = [_deciding(runs, source.name in draft_aware, look.branches) for (source, _), runs in twins.items()]
+    return [*deciding, *alone]
 
 
 def failures(suite: Suite, *, required: Sequence[str], allows_failures: bool) -> list[Check]:
@@ -57,6 +58,14 @@ def _as_it_stands(suite: Suite, rerunning: Sequence[FailedCheck]) -> Suite:
     elif state == "passed" and states == {"skipped"}:
         state = "skipped"
     return suite.model_copy(update={"state": state, "checks": checks})
+
+
+def _deciding(twins: list[Suite], looks_at_draft: bool, branches: Sequence[str]) -> Suite:
+    """A workflow can do more on one branch than on another, so a pass elsewhere does not speak for these."""
+    overall = _deciding_twin(twins, looks_at_draft)
+    by_branch = ([twin for twin in twins if twin.branch in ("", branch)] for branch in branches)
+    own = (_deciding_twin(runs, looks_at_draft) for runs in by_branch if runs and overall.state == "passed")
+    return next((suite for suite in own if suite.state in ("failed", "running", "needs_approval")), overall)
 
 
 def _deciding_twin(twins: list[Suite], looks_at_draft: bool) -> Suite:

@@ -20,6 +20,8 @@ class CiQuestion(Record):
     commit: str
     pull: int | None = None
     base: str | None = None
+    branches: tuple[str, ...] = ()
+    """Those whose head it is, besides the pull request's own. A push to each starts its own runs."""
     waited: float = 0
     """Seconds since the wait began."""
     began: float = 0

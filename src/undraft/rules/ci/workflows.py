@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 import yaml
+from pydantic import Field
 
 from undraft.rules.record import Record
 
@@ -18,6 +19,7 @@ _MENTIONS_DRAFT = re.compile(r"pull_request\.draft")
 class Workflow(Record):
     path: str
     on_push: Likelihood = "no"
+    push_filters: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     on_pull: Likelihood = "no"
     """Whether each new head of the pull request starts it."""
     on_ready: Likelihood = "no"
@@ -35,6 +37,13 @@ class Workflow(Record):
         """Whether some of its work is done only once the pull request leaves draft."""
         return self.on_ready != "no" and (self.on_pull == "no" or self.looks_at_draft)
 
+    def on_push_to(self, branch: str) -> Likelihood:
+        filters = {name.removesuffix("-ignore") for name in self.push_filters}
+        if self.on_push == "no" or ("tags" in filters and "branches" not in filters):
+            return "no"
+        passes = _passes_branch_filter(self.push_filters, branch)
+        return "maybe" if passes == "yes" and "paths" in filters else passes
+
 
 def read_workflow(path: str, text: str, base: str | None) -> Workflow | None:
     """None for a file that makes no sense. `base` is the branch that the pull request would merge into."""
@@ -45,6 +54,7 @@ def read_workflow(path: str, text: str, base: str | None) -> Workflow | None:
         return Workflow(
             path=path,
             on_push=_on_push(triggers),
+            push_filters={name: tuple(map(str, _listed(it))) for name, it in triggers.get("push", {}).items()},
             on_pull=_on_pull(triggers, base, "opened", "synchronize"),
             on_ready=_on_pull(triggers, base, "ready_for_review"),
             looks_at_draft=bool(_MENTIONS_DRAFT.search(text)),
