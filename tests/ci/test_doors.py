@@ -148,6 +148,9 @@ async def test_bad_calls_get_the_cause_and_no_run_can_be_started(github, mcp_cli
         ("run_wait", {"repo": "acme/shop", "pr": 1, "run": 2}, "not both"),
         ("run_wait", {"repo": "acme/shop", "pull": 1}, "no argument 'pull'"),
         ("run_wait", {"repo": "acme/shop", "sha": "1234567", "timeout": "60"}, "with a unit"),
+        ("run_wait", {"repo": "acme/shop", "timeout": 600}, "run_wait: timeout should be a valid string. With a unit"),
+        ("run_wait", {"pr": 1}, "run_wait: repo is missing. OWNER/REPO"),
+        ("list_runs", {"limit": 0}, "list_runs: limit should be greater"),
         ("show_run", {"run": "abc"}, "No run has"),
         ("start_run", {"message": "Fix it"}, "Unknown tool"),
     ]

@@ -1,6 +1,6 @@
 """The MCP tools. Their docstrings are what a model reads."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from functools import cache
 from importlib.metadata import version
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import ToolAnnotations
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from undraft.operations.wait import Waiter
 from undraft.operations.wait_request import WaitRequest
@@ -33,8 +33,8 @@ _INSTRUCTIONS = (
 class _Server(MCPServer[None]):
     async def call_tool(self, name: str, arguments: dict[str, Any], *more: Any, **options: Any) -> Any:
         # The SDK drops an argument that it does not know, and a misspelt `pr` would mean another commit.
-        known = {tool.name: tool.input_schema["properties"].keys() for tool in await self.list_tools()}
-        if name in known and (unknown := arguments.keys() - known[name]):
+        known = {tool.name: tool.input_schema["properties"] for tool in await self.list_tools()}
+        if name in known and (unknown := arguments.keys() - known[name].keys()):
             raise ToolError(f"{name} has no argument {min(unknown)!r}. It takes: {', '.join(known[name])}.")
         try:
             return await super().call_tool(name, arguments, *more, **options)
@@ -42,6 +42,17 @@ class _Server(MCPServer[None]):
             if isinstance(error.__cause__, UndraftError):
                 raise ToolError(held_secrets()(str(error.__cause__))) from None
             raise
+        except ToolError as error:
+            if isinstance(error.__cause__, ValidationError):
+                raise ToolError(" ".join(_complaints(name, known[name], error.__cause__))) from None
+            raise
+
+
+def _complaints(tool: str, schemas: dict[str, Any], error: ValidationError) -> Iterator[str]:
+    for problem in error.errors():
+        name = str(problem["loc"][0])
+        fault = "is missing" if problem["type"] == "missing" else problem["msg"].removeprefix("Input ")
+        yield f"{tool}: {name} {fault}. {schemas[name]['description']}."
 
 
 def build_server(home: Home, *, allow_runs: bool) -> MCPServer[None]:
@@ -71,7 +82,7 @@ def _add_run_wait(server: MCPServer[None], waiter: Waiter) -> None:
             str | None, Field(description="The commit that you pushed. With pr, it must be the head")
         ] = None,
         timeout: Annotated[str | None, Field(description='With a unit, such as "20m". Default: "60m"')] = None,
-        grace: Annotated[str | None, Field(description='How long CI may take to show up. Default: "3m"')] = None,
+        grace: Annotated[str | None, Field(description='Time for CI to show up, with a unit. Default: "3m"')] = None,
         description: Annotated[str | None, Field(description="What the summary calls this wait")] = None,
         fail_fast: Annotated[bool, Field(description="Return at the first certain failure")] = True,
     ) -> Outcome:
@@ -106,7 +117,9 @@ def _add_run_tools(server: MCPServer[None], home: Home, allow_runs: bool) -> Non
         return Store.open(home)
 
     @server.tool(annotations=_READS)
-    async def list_runs(limit: Annotated[int, Field(ge=1, le=200)] = 20) -> list[dict[str, Any]]:
+    async def list_runs(
+        limit: Annotated[int, Field(ge=1, le=200, description="How many, from 1 to 200")] = 20,
+    ) -> list[dict[str, Any]]:
         """List Undraft's runs, newest first. A run takes one ticket to a pull request; it is not an Actions run."""
         from undraft.operations import summaries
 
