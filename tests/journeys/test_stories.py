@@ -181,38 +181,6 @@ def test_the_file_outranks_the_answer(local, agent):
     assert run_spec(local).returncode == 0 and legs(agent) == ["1"]
 
 
-def test_resume_takes_in_the_workspace_the_branch_and_the_checkout(local, agent):
-    put_spec(local, {"id": "1", "spec_checkpoint": True})
-    tree = workspace_in(run_spec(local))
-    save(tree, {path_of("1"): story_file("ready-for-dev", plan="My plan."), f"{FOLDER}/SPEC.md": "# Theirs\n"})
-    local.push({"pushed.md": "Pushed.\n"})
-    edited = manifest({"id": "1", "invoke_dev_with": "Mind the tax"})
-    save(local.checkout, {f"{FOLDER}/stories.yaml": edited, f"{FOLDER}/SPEC.md": "# Mine\n"})
-
-    conflicted = local.undraft("resume")
-
-    assert conflicted.returncode == 3 and f"{FOLDER}/SPEC.md conflict" in conflicted.stderr
-    save(tree, {f"{FOLDER}/SPEC.md": "# Mine\n"})
-    plans = []
-    agent.story = [lambda call: plans.append((call.folder / path_of("1")).read_text()) or obeys(call)]
-    assert local.undraft("resume").returncode == 0
-    assert "My plan." in plans[0] and "Mind the tax" in agent.prompts("story")[1] and "pushed.md" in local.files()
-
-
-def test_a_push_that_conflicts_with_the_workspace_pauses_until_it_is_resolved(local, agent):
-    put_spec(local, {"id": "1", "spec_checkpoint": True})
-    tree = workspace_in(run_spec(local))
-    save(tree, {"README.md": "Here.\n"})
-    local.push({"README.md": "There.\n"})
-
-    for _ in range(2):
-        done = local.undraft("resume")
-        assert done.returncode == 3 and "conflict with the workspace in README.md" in done.stderr
-    save(tree, {"README.md": "Here and there.\n"})
-
-    assert local.undraft("resume").returncode == 0 and local.read("README.md") == "Here and there."
-
-
 def test_a_kill_on_the_way_to_each_pause_skips_none(local, agent):
     def then_kill(step):
         def killing(call):

@@ -8,9 +8,11 @@ from undraft.prompts import fence, render
 from undraft.rules import events as e
 from undraft.rules.answers import Work
 from undraft.rules.calls import CallResult
+from undraft.rules.errors import InputError
 from undraft.rules.review.text import clip, defuse, one_line
 from undraft.rules.stories.dispatch import environment, skill_prompt
-from undraft.rules.stories.schedule import Standing
+from undraft.rules.stories.schedule import Schedule, Standing
+from undraft.workspace.spec_edits import read_spec
 
 _LONGEST_PLAN = 100_000
 
@@ -22,6 +24,7 @@ async def dispatch(context: Context) -> None:
     await enter_workspace(context)
     standing = _standing(context)
     if key not in run.results:
+        await _refuse_shortcuts(context)
         if event := await _instead_of_a_call(context, standing):
             return context.journal.append(event)
         await _reopen(context, standing)
@@ -33,7 +36,24 @@ async def dispatch(context: Context) -> None:
 def _standing(context: Context) -> Standing:
     story, schedule = context.run.unit.story, read_schedule(context)
     assert story
-    return schedule.standing(schedule.find(story.id))
+    return schedule.owed(story)
+
+
+async def _refuse_shortcuts(context: Context) -> None:
+    """Only a person may drop a story or a pause. What they changed is pushed by now, so the rest is the agent's."""
+    run, spec = context.run, context.stories.spec
+    assert run.unit.story
+    pushed = await read_spec(context.mirror, run.workspace_tip or run.unit.baseline, spec)
+    try:
+        before = Schedule(spec, pushed)
+    except InputError:
+        return  # There is nothing to compare with.
+    found = read_schedule(context).shortcuts(before, run.unit.story, run.settings.build.plan)
+    if shortcuts := one_line("; ".join(found), 600):
+        raise InputError(
+            f"while on story {run.unit.story.id}, the agent changed the schedule: {shortcuts}. "
+            "Undo that in the workspace, or leave it to accept it"
+        )
 
 
 async def _instead_of_a_call(context: Context, standing: Standing) -> e.Event | None:
@@ -43,14 +63,23 @@ async def _instead_of_a_call(context: Context, standing: Standing) -> e.Event | 
         return e.StoryRevised(story=story)
     if standing.obstacle:
         return blocked(context, standing)
+    # A board may start a story again whose old file says done. That file is no plan for this time.
+    is_planned = standing.is_planned and (standing.status != "done" or bool(unit.calls))
     if unit.planning.is_owed:
         is_first = not unit.planning.plan and not unit.planning.notes
-        return await _halt(context, standing) if is_first and standing.is_planned else None
-    if run.plan_mode != "none" and not standing.is_planned:
+        return await _halt(context, standing) if is_first and is_planned else None
+    if run.plan_mode != "none" and not is_planned:
         return e.PlanOwed(story=story.id)
-    if standing.status == "done" and not unit.instructions and await _has_worked(context):
+    if standing.status == "done" and not _has_news(context, standing) and await _has_worked(context):
         return await _finish(context, standing, Work(status="done", summary="The story's file says that it is done."))
     return None
+
+
+def _has_news(context: Context, standing: Standing) -> bool:
+    """A person has said something, or edited the plan of an agent that had already gone on to code."""
+    unit = context.run.unit
+    shown = [event.plan for event in context.run.events if isinstance(event, e.PlanHalt)]
+    return bool(unit.instructions) or (unit.has_run_ahead and _plan(context, standing) != shown[-1])
 
 
 async def _reopen(context: Context, standing: Standing) -> None:
@@ -88,6 +117,7 @@ def _prompt(context: Context, standing: Standing) -> str:
 
 
 async def _take(context: Context, result: CallResult) -> e.Event:
+    await _refuse_shortcuts(context)
     spec, halts, standing = context.stories.spec, context.run.unit.planning.is_owed, _standing(context)
     story, work = standing.story, Work.model_validate(result.answer) if result.answer else None
     if standing.obstacle:
@@ -118,13 +148,16 @@ async def _has_worked(context: Context) -> bool:
 
 
 async def _halt(context: Context, standing: Standing) -> e.PlanHalt:
-    story, file = standing.story, standing.file
-    assert file
+    story = standing.story
     await context.workspace.commit_files(_story_file(context, standing), f"Plan story {story.id}")
     has_run_ahead = standing.status != "ready-for-dev" or await _has_worked(context)
     await push_commits(context)
-    plan = context.scrubber(f"`{file.path}`\n\n{file.body}")
-    return e.PlanHalt(story=story.id, plan=clip(plan, _LONGEST_PLAN), has_run_ahead=has_run_ahead)
+    return e.PlanHalt(story=story.id, plan=_plan(context, standing), has_run_ahead=has_run_ahead)
+
+
+def _plan(context: Context, standing: Standing) -> str:
+    assert standing.file
+    return clip(context.scrubber(f"`{standing.file.path}`\n\n{standing.file.body}"), _LONGEST_PLAN)
 
 
 async def _finish(context: Context, standing: Standing, work: Work) -> e.Implemented:

@@ -16,7 +16,7 @@ from undraft.rules.review.text import defuse, one_line
 from undraft.rules.stories.schedule import Schedule, Standing
 from undraft.rules.stories.spec import Story
 from undraft.workspace.checkout import Checkout
-from undraft.workspace.spec_edits import Tree, find_edits, keep, merge_edits, recall
+from undraft.workspace.spec_edits import Tree, find_edits, keep, merge_edits, recall, refuse_stranded_edits
 from undraft.workspace.workspace import BranchMovedError
 
 _PERSONS_EDITS = "Keep what was changed in the workspace"
@@ -42,6 +42,8 @@ async def take_in(context: Context) -> None:
     await workspace.commit_all(_PERSONS_EDITS)
 
     checkout, seen = run.place.checkout, recall(context.logs, context.stories.seen)
+    if checkout and spec.checkout_branch != run.branch:
+        await refuse_stranded_edits(Checkout(Path(checkout)), spec, run.branch)
     edits = await find_edits(Checkout(Path(checkout)), spec, context.mirror, seen) if checkout else {}
     contents, conflicts = await merge_edits(edits, Tree(workspace.tree))
     if conflicts:
@@ -53,7 +55,8 @@ async def take_in(context: Context) -> None:
         await workspace.commit_files(contents, defuse(f"Take in {spec.folder or spec.path} from the checkout"))
     await push_commits(context)
     digests = {path: keep(context.logs, edit.after) for path, edit in edits.items()}
-    return context.journal.append(e.SpecTakenIn(seen=digests, changed=len(contents)))
+    adds = context.stories.is_complete and bool(_coming(context, read_schedule(context)))
+    return context.journal.append(e.SpecTakenIn(seen=digests, changed=len(contents), adds_stories=adds))
 
 
 async def pick(context: Context) -> None:
@@ -63,8 +66,7 @@ async def pick(context: Context) -> None:
     await context.workspace.commit_all(_PERSONS_EDITS)
     await push_commits(context)
     schedule, last = read_schedule(context), run.unit.story
-    finished = {story.id for story in stories.finished}
-    coming = list(islice(schedule.remaining(finished, last.epic if last else None), 2))
+    coming = _coming(context, schedule)
     validated = e.StoriesValidated(stories=len(schedule.stories), notes=tuple(map(context.scrubber, schedule.notes)))
     commit = await context.workspace.head()
 
@@ -73,12 +75,12 @@ async def pick(context: Context) -> None:
         event = e.Stopping(ending="cancelled", reason="no story is left to do")
     elif not coming:
         event = e.StoriesEnded(commit=commit)
-    elif last and _owes_checkpoint(context, schedule, last):
+    elif last and last.id != coming[0].story.id and _owes_checkpoint(context, schedule, last):
         event = e.CheckpointPause(reason=f"story {last.id} is done, and story {coming[0].story.id} is next")
     elif coming[0].obstacle:
         event = blocked(context, coming[0])
     else:
-        is_alone = not finished and not coming[1:]
+        is_alone = not stories.finished and not coming[1:]
         event = e.StoryPicked(story=scrubbed(context, coming[0].story), baseline=commit, is_alone=is_alone)
         await post_status(context, run.after(event))
     context.journal.append(validated, event)
@@ -132,6 +134,14 @@ def scrubbed(context: Context, story: Story) -> Story:
 
 def today(context: Context) -> datetime:
     return datetime.fromtimestamp(context.now()).astimezone()
+
+
+def _coming(context: Context, schedule: Schedule) -> list[Standing]:
+    """The next two at most."""
+    finished, last = {story.id for story in context.stories.finished}, context.run.unit.story
+    if undone := schedule.undone(finished):
+        return [undone]
+    return list(islice(schedule.remaining(finished, last.epic if last else None), 2))
 
 
 def _refuse_conflicts(context: Context, paths: list[str]) -> None:

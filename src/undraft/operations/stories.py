@@ -125,8 +125,9 @@ def _rows(schedule: Schedule, spec: Spec, settings: Settings, finished: list[Sto
     rows = []
     for standing in (*coming, *others):
         story, number = standing.story, order.get(standing.story.id)
+        needs_plan = not standing.is_planned or standing.status == "done"
         checkpoints = {
-            "plan": number and "human" in story.plan_mode(settings.build.plan) and not standing.is_planned,
+            "plan": number and "human" in story.plan_mode(settings.build.plan) and needs_plan,
             "done": number and number < len(coming) and (story.done_checkpoint or spec.scope.step),
         }
         is_by_board = schedule.board and not standing.obstacle

@@ -268,6 +268,8 @@ class SpecTakenIn(Event):
 
     seen: dict[str, str] = Field(default_factory=dict)
     changed: int = 0
+    adds_stories: bool = False
+    """There is more to do, though the last story was over."""
 
 
 class StoriesValidated(Event):

@@ -24,7 +24,7 @@ _MOVES_ON = (
 def apply(run: "Run", event: e.Event) -> None:
     run.events.append(event)
     if run.stories:
-        run.stories.apply(event, run.head, was_at_rest=bool(run.parked or run.stopped))
+        run.stories.apply(event, run.head, was_at_rest=bool(run.parked or run.stopped or run.is_ready))
     _apply_to_calls(run, event)
     _apply_to_people(run, event)
     _apply_to_work(run, event)

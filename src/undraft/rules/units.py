@@ -85,6 +85,8 @@ class Unit:
     has_run_ahead: bool = False
     """The agent went on beyond the plan that it was to halt at."""
     is_finished: bool = False
+    is_redone: bool = False
+    """Its story was re-armed after it was finished."""
     has_passed_checkpoint: bool = False
 
     def instruct(self, text: str, head: "Head | None") -> None:

@@ -14,7 +14,7 @@ from undraft.rules.stories.schedule import Files
 from undraft.rules.stories.spec import Spec
 from undraft.workspace import files
 from undraft.workspace.checkout import Checkout
-from undraft.workspace.git import GitError, git_bytes, split_paths
+from undraft.workspace.git import GitError, git_bytes, split_paths, users_settings
 from undraft.workspace.mirror import Mirror
 
 _ABSENT = "absent"
@@ -70,21 +70,39 @@ async def read_spec(mirror: Mirror, commit: str | None, spec: Spec) -> Snapshot:
 async def find_edits(
     checkout: Checkout, spec: Spec, mirror: Mirror, seen: Mapping[str, bytes | None]
 ) -> dict[str, Edit]:
-    """Since the fork from the base, or since `seen`. On another branch, what differs is not an edit."""
-    root = checkout.root
-    if not (root / spec.listing).is_file() or await checkout.branch() != spec.checkout_branch:
+    """Since the fork from the base, or since `seen`.
+
+    On another branch, what differs is not an edit, except in untracked files, which follow the person there.
+    """
+    root, within = checkout.root, spec.folder or spec.listing
+    if not (root / spec.listing).is_file():
         return {}
-    present = await checkout.files(spec.folder or spec.listing)
+    present = await checkout.files(within)
+    if is_elsewhere := await checkout.branch() != spec.checkout_branch:
+        tracked = await git_bytes("ls-files", "-z", "--", f":(literal){within}", cwd=root, env=users_settings())
+        present = sorted(set(present) - set(split_paths(tracked)))
     for path in present:
         if files.is_plain(root, path) and (root / path).stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than {MAX_BYTES // 1_000_000} MB. Split it, or have git ignore it.")
     before = (await read_spec(mirror, spec.fork, spec)).contents | dict(seen)
     edits = {
         path: Edit(before.get(path), Tree(root).read(path))
-        for path in sorted({*present, *before})
+        for path in sorted(present if is_elsewhere else {*present, *before})
         if not (root / path).is_symlink()
     }
     return {path: edit for path, edit in edits.items() if _unix(edit.before) != _unix(edit.after)}
+
+
+async def refuse_stranded_edits(checkout: Checkout, spec: Spec, branch: str) -> None:
+    """Whoever checked out the run's branch and edited a plan there expects the run to see it."""
+    if not checkout.root.is_dir() or await checkout.branch() != branch:
+        return
+    edited = ("diff", "-z", "--name-only", "HEAD", "--", f":(literal){spec.folder or spec.listing}")
+    if paths := split_paths(await git_bytes(*edited, cwd=checkout.root, env=users_settings())):
+        raise InputError(
+            f"your checkout is on {branch}, with uncommitted edits to {', '.join(paths[:5])}. "
+            "Commit them, and push if the forge is not local; or discard them. Then switch back"
+        )
 
 
 async def merge_edits(edits: Mapping[str, Edit], tree: Files) -> tuple[dict[str, bytes | None], list[str]]:

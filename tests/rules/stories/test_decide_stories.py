@@ -115,6 +115,16 @@ def test_no_story_or_checkpoint_is_skipped_and_ready_needs_a_review_of_the_whole
     assert reached >= {a.DeclareReady, a.TryOutsideDraft, a.Merge, a.Rearm, a.Check, a.Critique}
 
 
+def test_a_finished_story_that_is_rearmed_is_owed_again():
+    run, story = StoriesSimulation(0).run, Story(id="1", title="t")
+    for _ in range(2):
+        run.apply(e.StoryPicked(story=story, baseline="base", is_alone=False))
+        run.apply(e.StoryFinished(story="1"))
+        assert run.stories.finished == [story]
+        run.apply(e.StoryRearmed(story="1"))
+        assert not run.stories.finished and run.stories.is_between
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_a_journal_of_stories_read_back_from_json_gives_the_same_run(seed):
     run = StoriesSimulation(seed).play().run

@@ -146,6 +146,48 @@ def test_the_schedule_skips_what_is_done_and_stops_at_each_obstacle():
     ]
 
 
+def folder(listing, **statuses):
+    files = {f"s/stories/{name}-x.md": front(status) for name, status in statuses.items()}
+    return Schedule(Spec(source="stories", path="s"), Files(files | {"s/stories.yaml": listing}))
+
+
+GUARDED = f"{entries('a')}  done_checkpoint: true\n{entries('b')}  spec_checkpoint: true\n{entries('c', 'd')}"
+
+
+@pytest.mark.parametrize(
+    ("listing", "statuses", "found"),
+    [
+        (GUARDED + entries("e"), {"a": "done", "b": "draft", "c": "ready-for-dev"}, []),
+        (GUARDED, {"c": "done"}, ["story c would be skipped"]),
+        (GUARDED.replace(entries("c"), ""), {}, ["story c would be skipped"]),
+        (GUARDED, {"b": "ready-for-dev"}, ["story b would start with no approval of its plan"]),
+        (GUARDED, {"d": "draft"}, ["story d lost its block"]),
+        (GUARDED.replace("true", "no"), {}, ["story a lost its done_checkpoint", "story b lost its spec_checkpoint"]),
+    ],
+)
+def test_an_edit_that_drops_a_story_or_a_pause_is_noticed(listing, statuses, found):
+    before, after = folder(GUARDED, d="blocked"), folder(listing, **{"d": "blocked"} | statuses)
+
+    assert list(after.shortcuts(before, before.find("a"), "none")) == found
+
+
+def test_on_a_board_only_the_story_in_hand_may_move_on():
+    after = sprint(BOARD.replace("drafted", "review").replace("Backlog", "in-progress"))
+
+    assert list(after.shortcuts(sprint(), after.find("0-2"), "none")) == ["story 0-3a-logouts would be skipped"]
+
+
+def test_a_finished_story_must_stay_done_and_the_one_in_hand_listed():
+    schedule = folder(entries(*"abcd"), a="done", b="draft", c="blocked")
+
+    assert schedule.undone({"a"}) is None
+    for name, cause in {"b": "now says draft", "c": "is blocked", "d": "its file is gone"}.items():
+        assert cause in schedule.undone({"a", name}).obstacle
+    assert sprint().undone({"0-13-logs"}) is None and "now says backlog" in sprint().undone({"1-1-pay"}).obstacle
+    with pytest.raises(InputError, match="no longer lists it"):
+        schedule.owed(Story(id="e", title="E"))
+
+
 def test_a_board_runs_in_file_order_and_finishes_an_epic_first():
     assert [one.story.id for one in sprint().remaining()] == ["0-2-logins", "0-3a-logouts", "1-1-pay"]
     assert [one.story.id for one in sprint(max_stories=2).remaining({"1-9-x"}, epic=1)] == ["1-1-pay"]

@@ -30,7 +30,7 @@ class Progress:
 
     @property
     def finished(self) -> list[Story]:
-        return [unit.story for unit in self.units if unit.story and unit.is_finished]
+        return [unit.story for unit in self.units if unit.story and unit.is_finished and not unit.is_redone]
 
     @property
     def is_between(self) -> bool:
@@ -66,6 +66,10 @@ class Progress:
                 self.owes_intake, unit.conflicts = False, ()
                 self.seen |= event.seen
                 unit.taken_in |= event.seen.keys()
+                if event.adds_stories:
+                    self.is_complete = False
+                    self.notes += unit.task.instructions if unit.task else ()
+                    unit.task = None
             case e.StoryPicked():
                 task = e.Task(kind="story", instructions=tuple(self.notes))
                 since = None if event.is_alone else event.baseline
@@ -91,6 +95,8 @@ class Progress:
                 self._resolve(event.note, head)
             case e.StoryRearmed():
                 self.to_rearm = None
+                for earlier in self.units:
+                    earlier.is_redone |= earlier.is_finished and bool(earlier.story and earlier.story.id == event.story)
             case e.Instructed():
                 self.checkpoint = self.block = None
                 if unit.planning.is_owed:

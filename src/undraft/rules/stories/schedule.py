@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from undraft.rules.errors import InputError
 from undraft.rules.review.text import one_line
+from undraft.rules.settings import PlanMode
 from undraft.rules.stories.board import STARTABLE, STATUSES, Board, number_of
 from undraft.rules.stories.manifest import prefixes, read_manifest
 from undraft.rules.stories.spec import Spec, Story
@@ -37,6 +38,12 @@ class Standing:
     @property
     def is_planned(self) -> bool:
         return self.status not in ("new", "draft")
+
+    @property
+    def pauses(self) -> set[str]:
+        """Where its files would have the run wait for a person."""
+        owed = {"block": self.obstacle, "spec_checkpoint": self.story.spec_checkpoint}
+        return {name for name, is_owed in (owed | {"done_checkpoint": self.story.done_checkpoint}).items() if is_owed}
 
 
 class Schedule:
@@ -75,6 +82,15 @@ class Schedule:
             raise InputError(f"{self._spec.listing} has no story in epic {scope.epic}. Its epics are: {epics}.")
         return stories
 
+    def owed(self, story: Story) -> Standing:
+        """Of the story in hand, whose entry a person may have edited since it was picked."""
+        if listed := next((one for one in self.stories if one.id.casefold() == story.id.casefold()), None):
+            return self.standing(listed)
+        raise InputError(
+            f"story {story.id} is under way, but {self._spec.listing} no longer lists it. "
+            "Put it back; or, to go on without it, cancel this run and start another"
+        )
+
     def remaining(self, finished: Collection[str] = (), epic: int | None = None) -> Iterator[Standing]:
         """What is still to do, in order, obstacles included. On a board, `epic` is finished first."""
         stories, board, most = self.in_scope(), self.board, self._spec.scope.max_stories
@@ -90,6 +106,41 @@ class Schedule:
             if story.id not in finished and ((standing := self.standing(story)).status != "done" or board):
                 taken += 1
                 yield standing
+
+    def shortcuts(self, before: "Schedule", in_hand: Story, plan: PlanMode) -> Iterator[str]:
+        """What was owed `before`, and would now be passed over without a word."""
+        coming = {standing.story.id: standing for standing in self.remaining()}
+        for was in before.remaining():
+            name = f"story {was.story.id}"
+            if was.story.id == in_hand.id:
+                now = Standing(next((story for story in self.stories if story.id == in_hand.id), was.story))
+                was = Standing(was.story)
+            elif was.story.id in coming:
+                now = coming[was.story.id]
+            else:
+                yield f"{name} would be skipped"
+                continue
+            yield from (f"{name} lost its {pause}" for pause in sorted(was.pauses - now.pauses))
+            if now.is_planned and not was.is_planned and was.story.plan_mode(plan) != "none":
+                yield f"{name} would start with no approval of its plan"
+
+    def undone(self, finished: Collection[str]) -> Standing | None:
+        """A story that this run finished, and that its file, or the board, no longer calls done."""
+        for story in (story for story in self.stories if story.id in finished):
+            if self.board and self.board.status(story.id) in STATUSES[len(STARTABLE) :]:
+                continue
+            standing = self.standing(story)
+            if standing.obstacle:
+                return standing
+            if self.board:
+                now = f"{self.board.place(story.id)} now says {self.board.status(story.id)}"
+            elif standing.status != "done":
+                now = f"{standing.file.path} now says {standing.status}" if standing.file else "its file is gone"
+            else:
+                continue
+            remedy = "Resolve it to have it done again, or set it back to done and resume"
+            return replace(standing, obstacle=f"story {story.id} was finished, but {now}. {remedy}")
+        return None
 
     def standing(self, story: Story) -> Standing:
         if self.board and (status := self.board.status(story.id)) not in STATUSES:

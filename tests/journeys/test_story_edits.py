@@ -1,0 +1,79 @@
+"""What people, and agents, change in a spec folder while its stories run."""
+
+import pytest
+
+from tests.rig.puppet import writes
+from tests.rig.stories import (
+    FOLDER,
+    codes,
+    legs,
+    manifest,
+    obeys,
+    path_of,
+    put_spec,
+    run_spec,
+    save,
+    sets,
+    story_file,
+    workspace_in,
+)
+
+
+@pytest.fixture(autouse=True)
+def obedient(agent):
+    agent.story = [obeys]
+
+
+def test_resume_takes_in_the_workspace_the_branch_and_the_checkout(local, agent):
+    put_spec(local, {"id": "1", "spec_checkpoint": True})
+    tree = workspace_in(run_spec(local))
+    save(tree, {path_of("1"): story_file("ready-for-dev", plan="My plan."), f"{FOLDER}/SPEC.md": "# Theirs\n"})
+    local.push({"pushed.md": "Pushed.\n"})
+    edited = manifest({"id": "1", "invoke_dev_with": "Mind the tax"})
+    save(local.checkout, {f"{FOLDER}/stories.yaml": edited, f"{FOLDER}/SPEC.md": "# Mine\n"})
+
+    conflicted = local.undraft("resume")
+
+    assert conflicted.returncode == 3 and f"{FOLDER}/SPEC.md conflict" in conflicted.stderr
+    save(tree, {f"{FOLDER}/SPEC.md": "# Mine\n"})
+    plans = []
+    agent.story = [lambda call: plans.append((call.folder / path_of("1")).read_text()) or obeys(call)]
+    assert local.undraft("resume").returncode == 0
+    assert "My plan." in plans[0] and "Mind the tax" in agent.prompts("story")[1] and "pushed.md" in local.files()
+
+
+def test_a_push_that_conflicts_with_the_workspace_pauses_until_it_is_resolved(local, agent):
+    put_spec(local, {"id": "1", "spec_checkpoint": True})
+    tree = workspace_in(run_spec(local))
+    save(tree, {"README.md": "Here.\n"})
+    local.push({"README.md": "There.\n"})
+
+    for _ in range(2):
+        done = local.undraft("resume")
+        assert done.returncode == 3 and "conflict with the workspace in README.md" in done.stderr
+    save(tree, {"README.md": "Here and there.\n"})
+    local.git("switch", "--force", local.branch)
+    save(local.checkout, {path_of("1"): story_file("ready-for-dev", plan="My plan.")})
+    assert f"uncommitted edits to {path_of('1')}" in local.undraft("resume").stderr
+    local.git("switch", "--force", "main")
+
+    assert local.undraft("resume").returncode == 0 and local.read("README.md") == "Here and there."
+
+
+def test_only_a_person_changes_what_is_owed_and_no_such_change_is_lost(local, agent):
+    first = {"id": "1", "spec_checkpoint": True}
+    put_spec(local, first, "2")
+    local.configure(review={"panel": [{"lens": "adversarial"}]})
+    agent.story = [writes({path_of("2"): story_file("done")}, sets("done", then=codes)), obeys]
+
+    done = run_spec(local)
+
+    assert done.returncode == 3 and "story 2 would be skipped" in done.stderr
+    (workspace_in(done) / path_of("2")).unlink()
+    assert "went on beyond it" in local.undraft("resume").stderr
+    save(workspace_in(done), {path_of("1"): story_file("done", plan="My plan.")})
+    assert local.undraft("approve").returncode == 0 and legs(agent) == ["1/plan", "1", "2"]
+
+    local.git("switch", "--create", "notes")
+    put_spec(local, first, "2", {"id": "3", "spec_checkpoint": True})
+    assert run_spec(local).returncode == 3 and local.is_draft and legs(agent)[3:] == ["3/plan"]
