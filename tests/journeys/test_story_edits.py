@@ -77,3 +77,13 @@ def test_only_a_person_changes_what_is_owed_and_no_such_change_is_lost(local, ag
     local.git("switch", "--create", "notes")
     put_spec(local, first, "2", {"id": "3", "spec_checkpoint": True})
     assert run_spec(local).returncode == 3 and local.is_draft and legs(agent)[3:] == ["3/plan"]
+
+
+def test_a_fix_round_cannot_mark_a_later_story_done(local, agent):
+    put_spec(local, "1", "2")
+    agent.story = [sets("done", then=writes({"app.py": "wrong\n"}))]
+    agent.implement = [writes({"app.py": "fixed\n", path_of("2"): story_file("done")})]
+
+    done = run_spec(local)
+
+    assert done.returncode == 3 and "changed the schedule" in done.stderr and local.is_draft

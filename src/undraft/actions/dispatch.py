@@ -24,7 +24,7 @@ async def dispatch(context: Context) -> None:
     await enter_workspace(context)
     standing = _standing(context)
     if key not in run.results:
-        await _refuse_shortcuts(context)
+        await refuse_shortcuts(context)
         if event := await _instead_of_a_call(context, standing):
             return context.journal.append(event)
         await _reopen(context, standing)
@@ -39,7 +39,7 @@ def _standing(context: Context) -> Standing:
     return schedule.owed(story)
 
 
-async def _refuse_shortcuts(context: Context) -> None:
+async def refuse_shortcuts(context: Context) -> None:
     """Only a person may drop a story or a pause. What they changed is pushed by now, so the rest is the agent's."""
     run, spec = context.run, context.stories.spec
     assert run.unit.story
@@ -117,7 +117,7 @@ def _prompt(context: Context, standing: Standing) -> str:
 
 
 async def _take(context: Context, result: CallResult) -> e.Event:
-    await _refuse_shortcuts(context)
+    await refuse_shortcuts(context)
     spec, halts, standing = context.stories.spec, context.run.unit.planning.is_owed, _standing(context)
     story, work = standing.story, Work.model_validate(result.answer) if result.answer else None
     if standing.obstacle:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from undraft.actions.ask import ask
 from undraft.actions.context import Context, RunFailedError
+from undraft.actions.dispatch import refuse_shortcuts
 from undraft.actions.prepare import prepare_workspace
 from undraft.agents.call import AgentCall
 from undraft.forges.local.ci import copy_log
@@ -12,6 +13,7 @@ from undraft.rules import events as e
 from undraft.rules.answers import Work
 from undraft.rules.ci.excerpt import excerpt
 from undraft.rules.ci.verdict import FailedCheck
+from undraft.rules.errors import InputError
 from undraft.rules.review.text import defuse, one_line
 
 _MOST_LOGS = 20
@@ -49,6 +51,11 @@ async def implement(context: Context) -> None:
     result = await ask(
         context, key, AgentCall("implement", prompt, Work, context.confinement, session=run.unit.session)
     )
+    if run.unit.story:
+        try:
+            await refuse_shortcuts(context)
+        except InputError as shortcut:
+            return context.journal.append(e.StoryBlocked(reason=context.scrubber(str(shortcut))))
     if result.outcome == "invalid":
         return context.journal.append(e.AttemptRejected(reason=result.reason))
     if result.answer is None:
