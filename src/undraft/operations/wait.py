@@ -9,12 +9,12 @@ from typing import Self
 
 from undraft.actions.settings import settings_from
 from undraft.forges.github.auth import Clients
-from undraft.forges.github.ci import GitHubCi
-from undraft.forges.github.ci_heads import HeadReader
-from undraft.forges.github.ci_suites import Json
+from undraft.forges.github.ci.ci import GitHubCi
+from undraft.forges.github.ci.heads import HeadReader
 from undraft.forges.github.client import Client
 from undraft.forges.github.faults import TokenRejectedError
 from undraft.forges.github.pulse import Watch
+from undraft.forges.github.replies import Json
 from undraft.operations.wait_crowd import TICK_SECONDS, Crowd
 from undraft.operations.wait_request import WaitRequest
 from undraft.rules.ci.excerpt import excerpt

@@ -7,8 +7,8 @@ from contextvars import Context
 from uuid import uuid4
 
 from undraft.forges.github.budget import reading_as
-from undraft.forges.github.ci_memo import Memo
 from undraft.forges.github.client import Client
+from undraft.forges.github.memo import Memo
 from undraft.forges.github.pulse import INTERVAL, Pulse, Watch
 from undraft.rules.errors import UndraftError
 

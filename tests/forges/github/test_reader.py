@@ -49,9 +49,7 @@ async def test_the_last_edit_of_title_or_body_is_known_and_a_tie_goes_to_the_str
     assert len(issue.edits) == 5
 
 
-async def test_a_writers_later_edit_does_not_hide_a_strangers(
-    github_forge: GitHubForge, github: GitHub, repo: Repo, topic_pull: Pull
-):
+async def test_a_writers_later_edit_does_not_hide_a_strangers(github_forge: GitHubForge, github: GitHub, repo: Repo):
     stranger, now = github.user("stranger"), int(github.clock())
     opened = repo.open_issue("Bug", by=stranger)
     for later, change, by in [
@@ -61,8 +59,7 @@ async def test_a_writers_later_edit_does_not_hide_a_strangers(
         (40, "rename", None),
     ]:
         github.clock = lambda later=later: now + later
-        for item in (opened, topic_pull):
-            getattr(item, change)(f"Changed at {later}", by=by)
+        getattr(opened, change)(f"Changed at {later}", by=by)
     issue = await github_forge.issue(opened.number)
     assert [(edit.at - now, edit.editor.can_write) for edit in issue.edits] == [
         (10, False),
@@ -71,7 +68,6 @@ async def test_a_writers_later_edit_does_not_hide_a_strangers(
         (40, True),
     ]
     assert issue.edits_since(now + 20.9) == issue.edits[1:]
-    assert await github_forge.edits(topic_pull.number) == issue.edits
 
 
 async def test_a_number_that_is_no_issue_of_this_repository_says_what_it_is(

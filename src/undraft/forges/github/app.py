@@ -10,8 +10,7 @@ from typing import Self
 from undraft.forges.github.budget import Clock
 from undraft.forges.github.client import Client
 from undraft.forges.github.faults import TokenRejectedError
-from undraft.forges.github.queries import Node
-from undraft.forges.github.records import seconds
+from undraft.forges.github.replies import Json, seconds
 from undraft.rules.errors import InputError, OutageError, RefusedError
 from undraft.rules.secrets import Scrubber
 
@@ -92,7 +91,7 @@ class AppClient(Client):
         self._renew_at = self.clock.now() + seconds(issued["expires_at"]) - as_app.server_now() - _RENEW_EARLY
         return str(issued["token"])
 
-    def _choose(self, installations: list[Node]) -> Node:
+    def _choose(self, installations: list[Json]) -> Json:
         owner = self._owner and self._owner.lower()
         found = [each for each in installations if owner in (None, (each["account"] or {}).get("login", "").lower())]
         if not found:

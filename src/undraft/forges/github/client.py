@@ -20,7 +20,7 @@ from undraft.rules.errors import OutageError, RefusedError
 _RETRY_PAUSES = (0.1, 0.5)
 _LONGEST_PAUSE = 5
 """Seconds that a call may sit out a rate limit. A longer one is an outage, so that the caller can free its slot."""
-_PAGE_SIZE = 100
+PAGE_SIZE = 100
 _CACHE_BYTES = 12_000_000
 
 
@@ -106,13 +106,13 @@ class Client:
     ) -> list[Any]:
         """The items of every page, or what `keep` takes of each. `key` names the list where the reply is an object."""
         items: list[Any] = []
-        url: str | None = self._url(path, {"per_page": _PAGE_SIZE, **params})
+        url: str | None = self._url(path, {"per_page": PAGE_SIZE, **params})
         while url:
             reply = await self._get(url)
             page = _body(reply)[key] if key else _body(reply)
             items += map(keep, page) if keep else page
             following = reply.links.get("next", {}).get("url")
-            if not following and not key and len(page) >= _PAGE_SIZE:
+            if not following and not key and len(page) >= PAGE_SIZE:
                 # A full last page keeps its ETag when a page is added after it.
                 self._forget(url)
             if following and httpx2.URL(following).netloc != httpx2.URL(self.api_url).netloc:

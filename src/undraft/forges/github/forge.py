@@ -7,15 +7,16 @@ from undraft.forges.github import queries
 from undraft.forges.github.address import Repository, git_url
 from undraft.forges.github.auth import token_for_git
 from undraft.forges.github.bodies import fit_body, fit_title, mark, unmark
-from undraft.forges.github.ci import GitHubCi
+from undraft.forges.github.ci.ci import GitHubCi
 from undraft.forges.github.client import Client
 from undraft.forges.github.faults import GitHubRefusedError
 from undraft.forges.github.news import News
 from undraft.forges.github.reader import Reader
 from undraft.forges.github.records import post_from_rest, pull_from_rest
+from undraft.forges.github.replies import Json
 from undraft.rules.ci.verdict import CiQuestion, FailedCheck, Verdict
 from undraft.rules.errors import HeadMovedError, NotFoundError, OutageError, RefusedError
-from undraft.rules.pulls import Conversation, Edit, Issue, NewThread, Post, PullRequest, Review, Thread
+from undraft.rules.pulls import Conversation, Issue, NewThread, Post, PullRequest, Review, Thread
 from undraft.rules.secrets import Scrubber
 from undraft.workspace.git import Remote
 
@@ -46,10 +47,6 @@ class GitHubForge:
 
     async def issue_news(self, number: int) -> Issue:
         return await self._news.issue(number)
-
-    async def edits(self, number: int) -> tuple[Edit, ...]:
-        """As `Issue.edits`, for a pull request too. It costs a point, so ask only once the text has changed."""
-        return await self._reader.edits(number)
 
     async def pull(self, number: int) -> PullRequest:
         return pull_from_rest(await self._get_pull(number))
@@ -98,7 +95,7 @@ class GitHubForge:
     async def comment(self, number: int, key: str, body: str) -> Post:
         text = self._mark(key, body)
 
-        def up_to_date(found: tuple[Post, queries.Node] | None) -> Post | None:
+        def up_to_date(found: tuple[Post, Json] | None) -> Post | None:
             return found[0] if found and found[0].body == unmark(text)[1] else None
 
         async def look() -> Post | None:

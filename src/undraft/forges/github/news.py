@@ -5,26 +5,19 @@ themselves: `updated_at` counts whole seconds, and a review does not always move
 """
 
 import asyncio
-import hashlib
-import json
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar
 
 from undraft.forges.github.address import Repository
 from undraft.forges.github.client import Client
-from undraft.forges.github.queries import Node
 from undraft.forges.github.reader import Reader
+from undraft.forges.github.replies import Json, fingerprint
 from undraft.rules.errors import NotFoundError
 from undraft.rules.pulls import Conversation, Issue
 
 T = TypeVar("T")
 _REMEMBERED = 200
-
-
-def fingerprint(value: object) -> str:
-    """The same for equal JSON, in every process."""
-    return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=8).hexdigest()
 
 
 class News:
@@ -87,9 +80,9 @@ class _Memory(Generic[T]):
         return found
 
 
-def _said(posts: list[Node]) -> list[Any]:
+def _said(posts: list[Json]) -> list[Any]:
     return [(post["node_id"], post["body"], post.get("state")) for post in posts]
 
 
-def _ids(posts: list[Node]) -> set[str]:
+def _ids(posts: list[Json]) -> set[str]:
     return {post["node_id"] for post in posts}

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from undraft.forges.github.address import Repository
 from undraft.forges.github.client import Client
-from undraft.forges.github.queries import Node
+from undraft.forges.github.replies import Json
 from undraft.rules.errors import RefusedError
 from undraft.rules.pulls import Person
 
@@ -13,7 +13,7 @@ _REMEMBERED_FOR = 60
 """Seconds. Short, because it is how long a person can still steer a run after losing access."""
 
 
-def named(actor: Node | None) -> Person:
+def named(actor: Json | None) -> Person:
     """A person whose access was not asked about. A deleted account has no actor."""
     if actor is None:
         return Person(login="ghost")
@@ -31,7 +31,7 @@ class People:
         self._known: dict[str, Person] = {}
         self._forget_at = 0.0
 
-    async def confirmed(self, actor: Node | None) -> Person:
+    async def confirmed(self, actor: Json | None) -> Person:
         person = named(actor)
         # An imported placeholder may share its login with a real user, and must not get that user's access.
         if actor is None or actor["__typename"] != "User" or person.is_bot:

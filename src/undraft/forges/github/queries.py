@@ -1,9 +1,6 @@
 """The GraphQL for issues, pull requests and what is said on them."""
 
 from dataclasses import dataclass
-from typing import Any
-
-Node = dict[str, Any]
 
 ACTOR = "{__typename login}"
 _POST = f"id url body createdAt author{ACTOR}"
@@ -71,10 +68,6 @@ query Issue({_NUMBERED}){{{_VIEWER} {_REPOSITORY}{{id issueOrPullRequest(number:
   {_POST} title state {_EDITS} {LABELS.page()} {COMMENTS.page()} {CLOSING_PULLS.page()}
 }}}}}}}}"""
 
-EDITS = f"""
-query Edits({_NUMBERED}){{{_REPOSITORY}{{issueOrPullRequest(number:$number){{
-  __typename ...on Issue{{id {_EDITS}}} ...on PullRequest{{id {_EDITS}}}
-}}}}}}"""
 
 PULLS_FROM = f"""
 query PullsFrom($owner:String!,$name:String!,$branch:String!,$after:String){{{_REPOSITORY}{{id

@@ -3,15 +3,13 @@
 from collections.abc import Container
 
 from undraft.forges.github.address import Repository
-from undraft.forges.github.client import Client
+from undraft.forges.github.client import PAGE_SIZE, Client
 from undraft.forges.github.people import People, named
-from undraft.forges.github.queries import Node
-from undraft.forges.github.records import seconds
+from undraft.forges.github.replies import Json, seconds
 from undraft.rules.errors import InputError, NotFoundError
 from undraft.rules.pulls import Person
 from undraft.rules.record import Record
 
-_PAGE_SIZE = 100
 _RESCAN_PER_PAGE = 30
 """Seconds between two readings of a long queue's every page, for each page that it has."""
 
@@ -44,8 +42,8 @@ class Queue:
         self._client, self._label = client, label
         self._path = f"/repos/{repository.slug}/issues"
         self._people = People(client, repository)
-        self._listed: dict[int, Node] = {}
-        self._described: dict[int, tuple[Node, Labelled]] = {}
+        self._listed: dict[int, Json] = {}
+        self._described: dict[int, tuple[Json, Labelled]] = {}
         self._rescan_at = float("-inf")
 
     async def labelled(self, skip: Container[int] = ()) -> list[Labelled]:
@@ -80,10 +78,10 @@ class Queue:
 
     async def _list(self) -> None:
         """Whatever is labelled moves to the first page, so a long queue's other pages are seldom needed."""
-        page = await self._client.get(self._path, labels=self._label, sort="updated", per_page=_PAGE_SIZE)
+        page = await self._client.get(self._path, labels=self._label, sort="updated", per_page=PAGE_SIZE)
         recent = {shown["number"]: _entry(shown) for shown in page}
         now = self._client.clock.monotonic()
-        if len(page) < _PAGE_SIZE:
+        if len(page) < PAGE_SIZE:
             self._listed = recent
             return
         last = recent[page[-1]["number"]]
@@ -93,12 +91,12 @@ class Queue:
                 self._path, keep=_entry, labels=self._label, sort="created", direction="asc"
             )
             self._listed = {entry["number"]: entry for entry in whole}
-            self._rescan_at = now + _RESCAN_PER_PAGE * (len(whole) // _PAGE_SIZE + 1)
+            self._rescan_at = now + _RESCAN_PER_PAGE * (len(whole) // PAGE_SIZE + 1)
         else:
             older = {number: entry for number, entry in self._listed.items() if entry["updated"] <= last["updated"]}
             self._listed = older | recent
 
-    async def _describe(self, entry: Node) -> Labelled | None:
+    async def _describe(self, entry: Json) -> Labelled | None:
         path = f"{self._path}/{entry['number']}"
         try:
             events = await self._client.pages(f"{path}/events")
@@ -122,11 +120,11 @@ class Queue:
         self._described[issue.number] = entry, issue
         return issue
 
-    def _is_trigger(self, label: Node | None) -> bool:
+    def _is_trigger(self, label: Json | None) -> bool:
         return label is not None and label["name"].casefold() == self._label.casefold()
 
 
-def _entry(shown: Node) -> Node:
+def _entry(shown: Json) -> Json:
     return {
         "number": shown["number"],
         "url": shown["html_url"],

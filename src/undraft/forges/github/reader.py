@@ -6,8 +6,9 @@ from undraft.forges.github import queries
 from undraft.forges.github.address import Repository
 from undraft.forges.github.client import Client
 from undraft.forges.github.people import People
-from undraft.forges.github.queries import Listing, Node
-from undraft.forges.github.records import post_from_graphql, pull_from_graphql, review_from_graphql, seconds
+from undraft.forges.github.queries import Listing
+from undraft.forges.github.records import post_from_graphql, pull_from_graphql, review_from_graphql
+from undraft.forges.github.replies import Json, nodes_of, seconds
 from undraft.rules.errors import NotFoundError, RefusedError
 from undraft.rules.pulls import Conversation, Edit, Issue, Post, PullRequest, Review, Thread
 
@@ -44,14 +45,11 @@ class Reader:
             closing_pulls=tuple(pull for pull in closing if pull.state == "open"),
         )
 
-    async def edits(self, number: int) -> tuple[Edit, ...]:
-        return await self._edits((await self._query(queries.EDITS, number=number))["repository"]["issueOrPullRequest"])
-
     async def pulls_from(self, branch: str) -> list[PullRequest]:
         pulls, after = [], None
         while True:
             repository = (await self._query(queries.PULLS_FROM, branch=branch, after=after))["repository"]
-            pulls += [pull_from_graphql(node, repository["id"]) for node in _nodes(repository["pullRequests"])]
+            pulls += [pull_from_graphql(node, repository["id"]) for node in nodes_of(repository["pullRequests"])]
             if not (after := _next_cursor(repository["pullRequests"])):
                 return [pull for pull in pulls if not pull.is_fork]
 
@@ -82,7 +80,7 @@ class Reader:
             comments=await self._posts(await self._all(pull, queries.COMMENTS), viewer),
         )
 
-    async def our_comment(self, number: int, key: str) -> tuple[Post, Node] | None:
+    async def our_comment(self, number: int, key: str) -> tuple[Post, Json] | None:
         data = await self._query(queries.FIND_COMMENT, number=number)
         return await self._ours(data, data["repository"]["issueOrPullRequest"], queries.COMMENTS, key)
 
@@ -101,32 +99,32 @@ class Reader:
     async def _query(self, query: str, **variables: object) -> Any:
         return await self._client.graphql(query, owner=self._repository.owner, name=self._repository.name, **variables)
 
-    async def _all(self, parent: Node, listing: Listing) -> list[Node]:
+    async def _all(self, parent: Json, listing: Listing) -> list[Json]:
         """Every item of a list whose first page `parent` holds."""
         page = parent[listing.field]
-        nodes = _nodes(page)
+        nodes = nodes_of(page)
         while after := _next_cursor(page):
             data = await self._client.graphql(listing.next_page(parent["__typename"]), id=parent["id"], after=after)
             page = data["node"][listing.field]
-            nodes += _nodes(page)
+            nodes += nodes_of(page)
         return nodes
 
-    async def _ours(self, data: Node, parent: Node, listing: Listing, key: str) -> tuple[Post, Node] | None:
+    async def _ours(self, data: Json, parent: Json, listing: Listing, key: str) -> tuple[Post, Json] | None:
         for node in await self._all(parent, listing):
             if (post := post_from_graphql(node, data["viewer"]["login"])).key == key:
                 return post, node
         return None
 
-    async def _post(self, node: Node, viewer: str) -> Post:
+    async def _post(self, node: Json, viewer: str) -> Post:
         post = post_from_graphql(node, viewer)
         return (
             post if post.is_ours else post.model_copy(update={"author": await self._people.confirmed(node["author"])})
         )
 
-    async def _posts(self, nodes: list[Node], viewer: str) -> tuple[Post, ...]:
+    async def _posts(self, nodes: list[Json], viewer: str) -> tuple[Post, ...]:
         return tuple([await self._post(node, viewer) for node in nodes])
 
-    async def _thread(self, node: Node, viewer: str) -> Thread | None:
+    async def _thread(self, node: Json, viewer: str) -> Thread | None:
         comments = [each for each in await self._all(node, queries.THREAD_COMMENTS) if each["state"] != "PENDING"]
         if not comments:
             return None
@@ -141,7 +139,7 @@ class Reader:
             posts=await self._posts(comments, viewer),
         )
 
-    async def _edits(self, node: Node) -> tuple[Edit, ...]:
+    async def _edits(self, node: Json) -> tuple[Edit, ...]:
         """GitHub keeps edits of the body in a history, newest first, and those of the title in the timeline."""
         history = await self._all(node, queries.BODY_EDITS) if node["userContentEdits"] else []
         if history and node["includesCreatedEdit"]:
@@ -166,10 +164,5 @@ class Reader:
         return RefusedError(f"{slug}#{number} was transferred to {moved['html_url']}. Work on it in that repository.")
 
 
-def _nodes(page: Node) -> list[Node]:
-    """What the token may not see is null."""
-    return [node for node in page["nodes"] if node]
-
-
-def _next_cursor(page: Node) -> str | None:
+def _next_cursor(page: Json) -> str | None:
     return str(page["pageInfo"]["endCursor"]) if page["pageInfo"]["hasNextPage"] else None

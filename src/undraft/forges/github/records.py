@@ -1,21 +1,16 @@
 """GitHub's JSON as our records."""
 
-from datetime import datetime
 from typing import Literal
 
 from undraft.forges.github.bodies import unmark
 from undraft.forges.github.people import named
-from undraft.forges.github.queries import Node
+from undraft.forges.github.replies import Json, is_from_fork, seconds
 from undraft.rules.pulls import Post, PullRequest, Review
 
 _CONFLICTED = {"CONFLICTING": True, "MERGEABLE": False}
 
 
-def seconds(timestamp: str) -> float:
-    return datetime.fromisoformat(timestamp).timestamp()
-
-
-def post_from_graphql(node: Node, viewer: str) -> Post:
+def post_from_graphql(node: Json, viewer: str) -> Post:
     """Ours only by both marker and author: strangers can copy a marker, and a person may share our account."""
     author = named(node["author"])
     key, body = unmark(node["body"]) if author.login == viewer else (None, node["body"])
@@ -23,19 +18,19 @@ def post_from_graphql(node: Node, viewer: str) -> Post:
     return Post(id=node["id"], url=node["url"], author=author, body=body, at=seconds(at), key=key)
 
 
-def post_from_rest(reply: Node) -> Post:
+def post_from_rest(reply: Json) -> Post:
     """What GitHub answers when we have posted."""
     key, body = unmark(reply["body"])
     at = seconds(reply.get("submitted_at") or reply["created_at"])
     return Post(id=reply["node_id"], url=reply["html_url"], author=named(reply["user"]), body=body, at=at, key=key)
 
 
-def review_from_graphql(post: Post, node: Node) -> Review:
+def review_from_graphql(post: Post, node: Json) -> Review:
     commit = node["commit"]["oid"] if node["commit"] else ""
     return Review(**dict(post), state=node["state"].lower(), commit=commit)
 
 
-def pull_from_graphql(node: Node, repository_id: str) -> PullRequest:
+def pull_from_graphql(node: Json, repository_id: str) -> PullRequest:
     return PullRequest(
         number=node["number"],
         url=node["url"],
@@ -53,7 +48,7 @@ def pull_from_graphql(node: Node, repository_id: str) -> PullRequest:
     )
 
 
-def pull_from_rest(reply: Node) -> PullRequest:
+def pull_from_rest(reply: Json) -> PullRequest:
     head, base = reply["head"], reply["base"]
     state: Literal["open", "merged", "closed"] = "merged" if reply["merged"] else reply["state"]
     return PullRequest(
@@ -67,6 +62,6 @@ def pull_from_rest(reply: Node) -> PullRequest:
         head=head["sha"],
         state=state,
         is_draft=reply["draft"],
-        is_fork=head["repo"] is None or head["repo"]["id"] != base["repo"]["id"],
+        is_fork=is_from_fork(reply),
         is_conflicted=None if reply["mergeable"] is None else not reply["mergeable"],
     )

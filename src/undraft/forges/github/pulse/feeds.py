@@ -4,8 +4,7 @@ from typing import Protocol
 from urllib.parse import quote
 
 from undraft.forges.github.client import Client
-from undraft.forges.github.news import fingerprint
-from undraft.forges.github.queries import Node
+from undraft.forges.github.replies import Json, fingerprint
 
 _LENGTH = 30
 """Short, because the client keeps each reply in order to ask conditionally."""
@@ -44,12 +43,12 @@ class Tip:
         return set() if seen == self._seen else None
 
 
-def _mark(entry: Node) -> str:
+def _mark(entry: Json) -> str:
     # More than the time, which is the same for two changes within a second.
     return fingerprint(
         [entry.get(name) for name in ("id", "updated_at", "state", "comments", "labels", "title", "body")]
     )
 
 
-def _number(entry: Node) -> int:
+def _number(entry: Json) -> int:
     return int(entry.get("number") or entry["pull_request_url"].rpartition("/")[2])

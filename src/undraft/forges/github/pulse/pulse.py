@@ -1,16 +1,4 @@
-"""Which of many runs have something to look at.
-
-    pulse = Pulse(client)                     # one for each client
-    pulse.watch(run_id, Watch(repository, issue=7, pull=8, base="main"))     # again whenever that changes
-    while True:                               # start a poll every INTERVAL seconds, however long the last one took
-        for run_id, mark in (await pulse.poll()).items():
-            if mark != stored_mark(run_id):   # store it, then have the run look
-                ...
-
-A fingerprint depends on GitHub's state alone, so stored ones still hold after a restart and on another machine: of
-10,000 parked runs, only those wake that something happened to. It says "look now" and no more: our own posts change
-it too, as does a changed `Watch`. A run still needs its own timers, for a grace or a timeout that passes in silence.
-"""
+"""Keeps the watches, and chooses what each poll reads."""
 
 import asyncio
 from collections import OrderedDict, defaultdict
@@ -20,9 +8,8 @@ from itertools import islice
 
 from undraft.forges.github.address import Repository
 from undraft.forges.github.client import Client
-from undraft.forges.github.news import fingerprint
-from undraft.forges.github.pulse_feeds import Feed, Recent, Tip
-from undraft.forges.github.pulse_queries import (
+from undraft.forges.github.pulse.feeds import Feed, Recent, Tip
+from undraft.forges.github.pulse.queries import (
     CI_PER_QUERY,
     TALK_PER_QUERY,
     Watch,
@@ -32,11 +19,9 @@ from undraft.forges.github.pulse_queries import (
     ci_signs,
     talk_signs,
 )
-from undraft.forges.github.queries import Node
+from undraft.forges.github.replies import Json, fingerprint
 from undraft.forges.github.webhooks import Notice
 from undraft.rules.errors import OutageError, RefusedError
-
-__all__ = ["INTERVAL", "Pulse", "Watch"]
 
 INTERVAL = 4.2
 """Seconds between the starts of two polls. That is under 15 points a minute for up to 74 runs that wait for CI."""
@@ -251,6 +236,6 @@ def _take_turns(feeds: OrderedDict[tuple[str, str], Feed], count: int) -> list[t
     return names
 
 
-def _is_unknown(watched: _Watched, answer: Node | None) -> bool:
+def _is_unknown(watched: _Watched, answer: Json | None) -> bool:
     pull = answer and answer.get("pull")
     return bool(watched.watch.base and pull and (pull["state"], pull["mergeable"]) == ("OPEN", "UNKNOWN"))

@@ -6,9 +6,11 @@ from typing import Any
 from urllib.parse import quote
 
 from undraft.forges.github.address import Repository
-from undraft.forges.github.ci_memo import Memo
-from undraft.forges.github.ci_suites import ACTIONS, COUNTED_EVENTS, Json, seconds, where_readable
+from undraft.forges.github.ci.checks import ACTIONS, app_of
+from undraft.forges.github.ci.suites import COUNTED_EVENTS, where_readable
 from undraft.forges.github.client import Client
+from undraft.forges.github.memo import Memo
+from undraft.forges.github.replies import Json, nodes_of, seconds
 from undraft.rules.ci.look import History, Look, PastCommit, Source
 from undraft.rules.ci.workflows import Workflow, read_workflow
 from undraft.rules.errors import RefusedError
@@ -72,14 +74,14 @@ class ContextReader:
             now = self._client.server_now()
             return tuple(_past_commit(other, paths, now) for other in commits if other["oid"] != commit)
 
-        other_pulls = [other for other in _nodes(past.get("pullRequests")) if other["number"] != pull]
+        other_pulls = [other for other in nodes_of(past.get("pullRequests")) if other["number"] != pull]
         trunk = (past.get("defaultBranchRef") or {}).get("target") or {}
         earlier = [other for other in before(_commits(own.get("pullRequest"))) if other.reported]
         heads = [head for other in other_pulls for head in _commits(other)]
         history = History(
             pull_heads=before(heads),
             shows_workflows=all("checkSuites" in head for head in heads),
-            mainline=before(_nodes(trunk.get("history"))),
+            mainline=before(nodes_of(trunk.get("history"))),
             earlier_head=earlier[-1] if earlier else None,
         )
         switched_off = {workflow["path"] for workflow in known if workflow["state"] != "active"}
@@ -123,20 +125,16 @@ class ContextReader:
         return (*by_protection, *by_rules)
 
 
-def _nodes(connection: Json | None) -> list[Json]:
-    return [node for node in (connection or {}).get("nodes") or () if node]
-
-
 def _commits(pull: Json | None) -> list[Json]:
-    return [node["commit"] for node in _nodes((pull or {}).get("commits"))]
+    return [node["commit"] for node in nodes_of((pull or {}).get("commits"))]
 
 
 def _past_commit(commit: Json, paths: dict[int, str], now: float) -> PastCommit:
     statuses = (commit["status"] or {}).get("contexts", ())
     results = [(Source(kind="status", name=status["context"]), status["state"]) for status in statuses]
     idle: set[Source] = set()
-    for suite in _nodes(commit.get("checkSuites")):
-        slug = (suite["app"] or {}).get("slug", "")
+    for suite in nodes_of(commit.get("checkSuites")):
+        slug = app_of(suite)
         run = suite["workflowRun"]
         if run and run["event"] not in COUNTED_EVENTS:
             continue

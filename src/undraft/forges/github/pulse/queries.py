@@ -8,7 +8,7 @@ from typing import Any
 
 from undraft.forges.github.address import Repository
 from undraft.forges.github.client import Client
-from undraft.forges.github.queries import Node
+from undraft.forges.github.replies import Json
 from undraft.rules.errors import RefusedError
 
 # GitHub counts connections and rounds to the nearest hundred, so 149 cost a point. CI has two, and talk has four.
@@ -65,13 +65,13 @@ def about_ci(key: str, watch: Watch, *, reads_checks: bool) -> Question:
     return Question(key, watch.repository, commit | pull)
 
 
-def talk_signs(answer: Node) -> Any:
+def talk_signs(answer: Json) -> Any:
     """Whether GitHub has worked out mergeability yet is no news: only a conflict is."""
     pull = answer.get("pull")
     return answer.get("issue"), pull and pull | {"mergeable": pull["mergeable"] == "CONFLICTING"}
 
 
-def ci_signs(answer: Node) -> Any:
+def ci_signs(answer: Json) -> Any:
     """Each change sends the CI reader to look, so a job that merely starts is left out."""
     commit, pull = answer["commit"] or {}, answer.get("pull")
     suites = [suite for suite in (commit.get("checkSuites") or {}).get("nodes", ()) if suite]
@@ -87,7 +87,7 @@ def ci_signs(answer: Node) -> Any:
     )
 
 
-async def ask(client: Client, questions: Sequence[Question]) -> dict[str, Node | None]:
+async def ask(client: Client, questions: Sequence[Question]) -> dict[str, Json | None]:
     """The answer to each by its key, or None where GitHub refuses it."""
     questions = sorted(questions, key=lambda question: (question.repository.key, question.key))
     if not questions:

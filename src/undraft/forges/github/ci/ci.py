@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 from undraft.forges.github.address import Repository
-from undraft.forges.github.ci_context import ContextReader
-from undraft.forges.github.ci_memo import Memo
-from undraft.forges.github.ci_suites import Json, SuiteReader, seconds
+from undraft.forges.github.ci.context import ContextReader
+from undraft.forges.github.ci.suites import SuiteReader
 from undraft.forges.github.client import Client
+from undraft.forges.github.memo import Memo
+from undraft.forges.github.replies import Json, is_from_fork, seconds
 from undraft.rules.ci.judge import judge
 from undraft.rules.ci.look import Look
 from undraft.rules.ci.verdict import CiQuestion, FailedCheck, Verdict
@@ -44,7 +45,7 @@ class GitHubCi:
         )
         seen = {"suites": tuple(suites), "branches": question.branches, "notes": (*notes, *context.notes)}
         look = context.model_copy(update=seen)
-        if pull and (pull["head"]["repo"] or {}).get("id") != pull["base"]["repo"]["id"]:
+        if pull and is_from_fork(pull):
             look = look.model_copy(update={"is_from_fork": True})
         if pull and pull["state"] == "open":
             # Mergeability is about the head that GitHub shows, and that lags a push.

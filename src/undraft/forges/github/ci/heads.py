@@ -4,9 +4,10 @@ import base64
 from urllib.parse import quote
 
 from undraft.forges.github.address import Repository
-from undraft.forges.github.ci_suites import Json, where_readable
+from undraft.forges.github.ci.suites import where_readable
 from undraft.forges.github.client import Client
 from undraft.forges.github.faults import GitHubRefusedError
+from undraft.forges.github.replies import Json
 from undraft.rules.errors import NotFoundError, RefusedError
 
 

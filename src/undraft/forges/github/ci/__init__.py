@@ -1,0 +1,1 @@
+"""Reading CI on GitHub. `rules/ci` judges what is read."""
