@@ -1,5 +1,7 @@
 """The `undraft` command. Only the command that is asked for is imported, which keeps every start quick."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -40,6 +42,9 @@ def build_app(*loaded: str) -> typer.Typer:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and nothing is worth collecting at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         if garbled := [word for word in sys.argv[1:] if word != word.encode(errors="replace").decode()]:
             raise InputError(f"The argument {garbled[0][:60]!a} is not UTF-8 text. Check your terminal's encoding.")
