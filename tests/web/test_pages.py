@@ -117,7 +117,7 @@ def test_an_unknown_cost_is_never_shown_as_zero(site):
     board, listing, costs, partly, wholly, not_yet = texts = [words(site.get(path)) for path in pages]
 
     assert not any("$0.00 " in text for text in texts[:2] + texts[3:])
-    assert board.count("cost unknown") == listing.count("cost unknown") == 2
+    assert board.count("cost unknown") == listing.count("cost unknown") == 3
     assert "Cost at least $0.50" in partly and "Cost unknown" in wholly and "Cost unknown" in not_yet
     assert "acme/docs 1 (1 unknown) unknown" in costs and "2 calls of unknown cost" in costs
     site.store.add_spend("github.example/acme/shop", 4.2, site.store.clock.now(), f"{working.id}/1")

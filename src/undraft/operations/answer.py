@@ -51,6 +51,7 @@ async def resume(
 ) -> None:
     run = journal.run
     _require_open(run)
+    _require_unchanged(run, seen)
     withheld = [file.path for file in run.withheld]
     if unknown := [path for path in released if path not in withheld]:
         raise InputError(f"{unknown[0]} was not left out of the push. Left out: {', '.join(withheld) or 'nothing'}.")
