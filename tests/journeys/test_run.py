@@ -199,6 +199,7 @@ def test_the_demo_fails_ci_once_and_is_blocked_once(local):
     done = local.undraft("demo")
 
     assert done.returncode == 0 and "SCRIPTED" in done.stderr
+    assert "paid" not in done.stderr and "Cost: $0.00" in done.stderr
     [sample] = local.folder.glob("undraft-demo-*")
     shown = local.undraft("show", cwd=sample).stdout
     assert shown.count("is red") == 1 and shown.count("request_changes") == 1 and "ready" in shown

@@ -39,7 +39,10 @@ def approve(run: RunName = None, as_json: AsJson = False) -> None:
 def reply(
     words: Annotated[list[str], typer.Argument(metavar="[RUN] TEXT", help="Quote the text.")], as_json: AsJson = False
 ) -> None:
-    """Answer the run's question, comment on its plan, or tell the implementer what to change."""
+    """Answer the run's question, comment on its plan, or tell the implementer what to change.
+
+    For example: undraft reply "Round down", or, to name the run, undraft reply 42 "Round down".
+    """
     if len(words) > 2:
         raise InputError('Put the text in quotes: undraft reply [RUN] "TEXT".')
     run, text = words if words[1:] else (None, words[0])
@@ -55,7 +58,7 @@ def reply(
 
 def resolve(
     run: RunName = None,
-    text: Annotated[str | None, typer.Argument(metavar="NOTE", help="The same as --note.")] = None,
+    text: Annotated[str | None, typer.Argument(metavar="NOTE", help="The same as --note, after RUN.")] = None,
     note: Annotated[str, typer.Option("--note", "-m", metavar="TEXT", help="What the agent should know.")] = "",
     as_json: AsJson = False,
 ) -> None:

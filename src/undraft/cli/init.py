@@ -25,16 +25,22 @@ def init(
 
 async def _init(shared: bool, dry_run: bool) -> None:
     checkout = await require_checkout(Path.cwd())
-    suggestion = await suggest_commands(checkout)
-    if not suggestion.ci:
-        raise InputError(
-            "No file here shows how this repository is tested. "
-            f'Set commands = ["..."] under [ci] in {REPOSITORY_FILE} and commit it, or pass --ci to `undraft run`.'
-        )
-    put("\n".join([*(f"set-up: {line}" for line in suggestion.setup), *(f"CI:     {line}" for line in suggestion.ci)]))
-    if dry_run:
+    suggestion, place = await suggest_commands(checkout), (await places_of(checkout))[0]
+    lines = [*(f"set-up: {line}" for line in suggestion.setup), *(f"CI:     {line}" for line in suggestion.ci)]
+    if lines:
+        put("\n".join(lines))
+    if lines and not dry_run:
+        saved = save_commands(Home.find(), place, suggestion, shared=shared)
+        for key in saved.kept:
+            say(f"{key} is already set, and was kept.")
+        if saved.written:
+            say(f"Saved in {saved.file}." + (" It applies once it is committed on the base branch." if shared else ""))
+    if suggestion.ci:
         return
-    file, kept = save_commands(Home.find(), (await places_of(checkout))[0], suggestion, shared=shared)
-    for key in kept:
-        say(f"{key} is already set, and was kept.")
-    say(f"Saved in {file}." + (" It applies once it is committed on the base branch." if shared else ""))
+    unknown = "No file here shows how this repository is tested."
+    if place.forge == "local":
+        raise InputError(
+            f'{unknown} Set commands = ["..."] under [ci] in {REPOSITORY_FILE} and commit it, '
+            "or pass --ci to `undraft run`."
+        )
+    say(f"{unknown} A run on GitHub needs no such command: it waits for the pull request's checks.")

@@ -12,7 +12,7 @@ from undraft.rules.review.text import printable
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RunName = Annotated[
     str | None,
-    typer.Argument(metavar="RUN", help="A run's id, the start of it, or its ticket. Default: this repository's run."),
+    typer.Argument(metavar="RUN", help="A run's id or its start, ticket or branch. Default: this repository's run."),
 ]
 
 

@@ -22,8 +22,8 @@ _BLOCKED, _NO_VERDICT = 1, 3
 
 def review(
     pull: Annotated[str, typer.Argument(metavar="PR", help="42, OWNER/REPO#42, a link, or a branch.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Review, but post nothing.")] = False,
-    gate: Annotated[bool, typer.Option("--gate", help="Exit 1 if anything blocks, 3 if we cannot tell.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Post nothing. The agents are still paid.")] = False,
+    gate: Annotated[bool, typer.Option("--gate", help="Exit 1 if anything blocks, 3 if that is unknown.")] = False,
     again: Annotated[bool, typer.Option("--again", help="One more round, on a reviewed head or past the cap.")] = False,
     agent: Annotated[AgentName | None, typer.Option(help="For the judge, and for cells that name none.")] = None,
     local: Annotated[bool, typer.Option("--local", help="Review a branch of this checkout, off GitHub.")] = False,

@@ -34,7 +34,9 @@ def run(
     base: Annotated[
         str | None, typer.Option(metavar="BRANCH", help="Default: the default branch; locally, the current one.")
     ] = None,
-    agent: Annotated[AgentName | None, typer.Option(help="Default: the first of claude and codex on PATH.")] = None,
+    agent: Annotated[
+        AgentName | None, typer.Option(help="Default: agent.name, or the first of claude and codex on PATH.")
+    ] = None,
     plan: Annotated[PlanMode | None, typer.Option(help="Who must accept a plan before any code is written.")] = None,
     local: Annotated[bool, typer.Option("--local", help="Use the local forge, even if origin is GitHub.")] = False,
     ci: Annotated[list[str] | None, typer.Option(metavar="COMMAND", help="A local CI command. Repeatable.")] = None,
@@ -59,7 +61,12 @@ def run(
 
 
 async def start(
-    request: RunRequest | StoriesRequest, *, detach: bool = False, dry_run: bool = False, as_json: bool = False
+    request: RunRequest | StoriesRequest,
+    *,
+    detach: bool = False,
+    dry_run: bool = False,
+    as_json: bool = False,
+    is_free: bool = False,
 ) -> int:
     async with Connections(Store.open(Home.find())) as connections:
         if isinstance(request, RunRequest):
@@ -80,7 +87,8 @@ async def start(
             facts = dict(_dry_run(proposal))
             put_json(facts) if as_json else put("\n".join(f"{name + ':':<11}{fact}" for name, fact in facts.items()))
             return 0
-        say("\n".join(proposal.preflight.billing))
+        if not is_free:
+            say("\n".join(proposal.preflight.billing))
         journal = await begin(proposal, connections)
         if not detach:
             return await drive_and_report(journal, connections, as_json=as_json)

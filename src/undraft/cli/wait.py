@@ -16,15 +16,19 @@ _EXIT_CODES = {"green": 0, "red": 1, "wrong_head": 2, "unfinished": 3, "no_ci": 
 
 
 def wait(
-    repo: Annotated[str | None, typer.Argument(metavar="[OWNER/REPO]", help="Default: this checkout's origin.")] = None,
+    repo: Annotated[str | None, typer.Argument(metavar="OWNER/REPO", help="Default: this checkout's origin.")] = None,
     pr: Annotated[
         int | None, typer.Option(metavar="N", help="A pull request. Its head is followed as it moves.")
     ] = None,
     run: Annotated[int | None, typer.Option(metavar="ID", help="One Actions run.")] = None,
     sha: Annotated[str | None, typer.Option(metavar="HEX", help="A commit. With --pr, the head must be it.")] = None,
-    timeout: Annotated[str | None, typer.Option(metavar="60m", help="When to give up.")] = None,
-    grace: Annotated[str | None, typer.Option(metavar="3m", help="How long CI may take to show up.")] = None,
-    description: Annotated[str | None, typer.Option(help="What the last line calls this wait.")] = None,
+    timeout: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When to give up. Default: ci.timeout, or 60m.")
+    ] = None,
+    grace: Annotated[
+        str | None, typer.Option(metavar="TIME", help="How long CI may take to show up. Default: ci.grace, or 3m.")
+    ] = None,
+    description: Annotated[str | None, typer.Option(metavar="TEXT", help="What the last line calls this wait.")] = None,
     fail_fast: Annotated[bool, typer.Option(help="Return at the first certain failure.")] = True,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as one line of JSON.")] = False,
 ) -> None:

@@ -43,4 +43,5 @@ def review() -> dict[str, object]:
 if __name__ == "__main__":
     role, prompt = os.environ["UNDRAFT_ROLE"], sys.stdin.read()
     print(f"scripted agent, as {role}")
+    print(json.dumps({"cost_usd": 0}))
     print(json.dumps(implement(prompt) if role == "implement" else review()))

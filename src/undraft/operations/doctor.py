@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from undraft.actions.settings import user_settings
+from undraft.actions.settings import settings_from, user_settings
 from undraft.agents.programs import choose_agent, require_program, who_pays
 from undraft.engine.connections import Connections
+from undraft.forges.github.address import default_host
 from undraft.operations.places import places_of, require_checkout
 from undraft.operations.preflight import read_settings
 from undraft.rules.errors import InputError, UndraftError
+from undraft.rules.layers import REPOSITORY_FILE, Layer, check_layer, parse_toml
 from undraft.rules.settings import Settings
 from undraft.store.home import Home
 from undraft.store.store import Store
@@ -20,6 +22,8 @@ from undraft.workspace.git import git
 from undraft.workspace.process import probe
 
 _OLDEST_GIT = (2, 38)
+# A run may be given its CI as an option, so settings without any are no fault.
+_NO_CI: Layer = {"ci": {"commands": []}}
 
 
 @dataclass
@@ -51,14 +55,25 @@ async def diagnose(home: Home, folder: Path) -> list[Diagnosis]:
     with checking("store") as diagnosis:
         store = Store.open(home)
         diagnosis.detail = store.engine.url.render_as_string(hide_password=True)
-    if has_git and store and await Checkout.find(folder):
+    checkout = committed = None
+    if has_git and store:
         with checking("repository") as diagnosis:
-            async with Connections(store) as connections:
+            diagnosis.detail = "none here. Run this in your repository too, to check its login and settings"
+            if checkout := await Checkout.find(folder):
                 place = (await places_of(await require_checkout(folder)))[0]
-                base = await (await connections.forge(place)).default_branch()
-                settings = (await read_settings(connections, place, base, {})).settings
-                await connections.check_access(place)
+                async with Connections(store) as connections:
+                    base = await (await connections.forge(place)).default_branch()
+                    committed = (await read_settings(connections, place, base, _NO_CI)).committed
+                    settings = settings_from(home, [place.repository, str(checkout.root)], committed, {})
+                    await connections.check_access(place)
                 diagnosis.detail = f"{place.name}, on the {place.forge} forge, with the base {base}"
+                if place.forge == "local":
+                    diagnosis.detail += await _local_advice(checkout, settings)
+    if checkout and (own := checkout.root / REPOSITORY_FILE).is_file():
+        with checking(REPOSITORY_FILE) as diagnosis:
+            check_layer(str(own), parse_toml(str(own), own.read_bytes()), is_users=False)
+            is_used = own.read_bytes().splitlines() == (committed or b"").splitlines()
+            diagnosis.detail = "valid" if is_used else "valid, but runs use it only as committed on the base branch"
     with checking("confinement") as diagnosis:
         await probe(settings.agent)
         is_off = settings.agent.sandbox == "none"
@@ -73,6 +88,15 @@ async def diagnose(home: Home, folder: Path) -> list[Diagnosis]:
             diagnosis.ok = payer.logged_in
             diagnosis.detail = f"{name}, paid by {payer.description}" if payer.logged_in else payer.description
     return found
+
+
+async def _local_advice(checkout: Checkout, settings: Settings) -> str:
+    advice = ""
+    if await checkout.origin_url():
+        advice += f". Its origin is not on {default_host()}; for an Enterprise Server, set GH_HOST"
+    if not any(map(str.strip, settings.ci.commands)):
+        advice += ". It has no ci.commands: save some with `undraft init`, or give each run --ci or --no-ci"
+    return advice
 
 
 async def _git_version(folder: Path) -> str:
