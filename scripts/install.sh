@@ -16,10 +16,11 @@ pip_install() {
 }
 
 if [ ! -x .venv/bin/pip ]; then
-    for python in python3 python3.14 python3.13 python3.12 python3.11 ""; do
+    for python in python3 python3.15 python3.14 python3.13 python3.12 python3.11 ""; do
         [ -n "$python" ] || { echo "Undraft needs Python 3.11 or later on PATH." >&2; exit 2; }
         if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then break; fi
     done
     "$python" -m venv .venv
 fi
-once undraft "$(cksum pyproject.toml)" pip_install --editable .
+# An editable install holds the clone's path, so a moved clone is installed again.
+once undraft "$PWD $(cksum pyproject.toml)" pip_install --editable .
