@@ -1,6 +1,7 @@
 """Opening the database, and bringing an older one up to date."""
 
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ _MIGRATION_LOCK = 0x756E6472
 def open_database(home: Home) -> sa.Engine:
     try:
         home.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-        engine = _create_engine(sa.make_url(home.database_url))
+        engine = _create_engine(_parse(home.database_url))
         with engine.connect() as connection:
             found = _format(connection)
         if found and int(found) > int(FORMAT):
@@ -30,6 +31,17 @@ def open_database(home: Home) -> sa.Engine:
         cause = str(getattr(error, "orig", error)).strip()
         raise InputError(f"Cannot open the store: {cause}. Check UNDRAFT_HOME and UNDRAFT_DATABASE_URL.") from error
     return engine
+
+
+def _parse(text: str) -> sa.URL:
+    """A password that is cut short at an @ would have its rest looked up as a host, and quoted in the error."""
+    with suppress(ValueError, sa.exc.ArgumentError):
+        if "@" not in ((url := sa.make_url(text)).host or "") and (not url.host or "@" not in (url.database or "")):
+            return url
+    raise InputError(
+        "UNDRAFT_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/DATABASE. "
+        "In a password, write @ as %40."
+    )
 
 
 def _create_engine(url: sa.URL) -> sa.Engine:
