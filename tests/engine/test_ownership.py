@@ -7,12 +7,15 @@ import pytest
 import sqlalchemy as sa
 
 from tests.rig.github import GitHub
-from undraft.engine.chores import repeat
+from undraft.engine.chores import end, repeat
+from undraft.engine.connections import Connections
 from undraft.engine.slots import Slots
+from undraft.engine.worker import Worker
 from undraft.forges.fence import fence
 from undraft.forges.github.client import Client
 from undraft.rules import events as e
 from undraft.rules.calls import Payer
+from undraft.rules.errors import InputError
 from undraft.rules.settings import Settings
 from undraft.rules.tickets import Place, Ticket
 from undraft.store import agenda
@@ -147,3 +150,41 @@ def test_a_loop_stops_even_if_its_cancellation_is_swallowed():
         return (await asyncio.wait([looping], timeout=5))[0] == {looping}
 
     assert asyncio.run(stops())
+
+
+def test_an_action_that_swallows_its_cancellation_is_cancelled_again():
+    async def work_on():
+        with suppress(asyncio.CancelledError):
+            await asyncio.sleep(5)
+        await asyncio.sleep(5)
+
+    async def is_ended():
+        working = asyncio.create_task(work_on())
+        await asyncio.sleep(0)
+        await end(working, again_after=0.01)
+        return working.cancelled()
+
+    assert asyncio.run(is_ended())
+
+
+def test_a_server_frees_a_lease_of_its_own_that_no_turn_knows_of(store, journal):
+    async def sweep_once():
+        working = asyncio.create_task(Worker(Connections(store), 1, {"/shop": 1}).work())
+        await asyncio.sleep(0.01)
+        await end(working)
+
+    asyncio.run(sweep_once())
+
+    assert store.runs()[0].holder is None and is_due(store)
+
+
+@pytest.mark.parametrize(
+    "url", ["postgresql://me:top@secret@127.0.0.1:1/db", "postgresql://me:secret/db", "me:secret@127.0.0.1"]
+)
+def test_a_mistyped_database_address_is_refused_without_its_password(tmp_path, monkeypatch, url):
+    monkeypatch.setenv("UNDRAFT_DATABASE_URL", url)
+
+    with pytest.raises(InputError, match="must look like") as refusal:
+        Store.open(Home(tmp_path / "config.toml", tmp_path))
+
+    assert "secret" not in str(refusal.value)

@@ -14,7 +14,7 @@ from tests.rig.github import GitHub
 from tests.rig.github.checks import PASS, ci_of
 from tests.rig.postgres import Postgres
 from tests.rig.puppet import writes
-from tests.rig.serving import await_link, serve, states, stop, wait_for
+from tests.rig.serving import await_link, serve_briskly, states, stop, wait_for
 from tests.rig.world import FILES, GitHubWorld, until
 from undraft.store.tables import runs, workers
 
@@ -31,23 +31,22 @@ def postgres(monkeypatch):
         yield database
 
 
-def start_machine(hub, postgres, name):
+def start_machine(hub, postgres, name, **how):
     machine = copy.copy(hub)
     machine.home, machine.wrapper = hub.folder / name, (*OWN_HOST_NAME, name)
     machine.home.mkdir()
     machine.env = hub.env | {"UNDRAFT_HOME": str(machine.home), "UNDRAFT_DATABASE_URL": postgres.url}
     machine.configure()
-    return serve(machine, hub.folder, wait=False)
+    return serve_briskly(machine, cwd=hub.folder, wait=False, **how)
 
 
 def test_three_workers_finish_sixty_tickets_while_one_is_killed_and_the_database_restarts(tmp_path, agent, postgres):
     with GitHub(checked=False) as github, closing(GitHubWorld(tmp_path, agent, github)) as hub:
-        # An App has a request budget for each owner. On one, GitHub's limits alone would make this take ten minutes.
-        app, repos = github.create_app(), [github.create_repo(f"owner{number}/shop", FILES) for number in range(12)]
+        app, repos = github.create_app(), [github.create_repo(f"owner{number}/shop", FILES) for number in range(3)]
         for repo in repos:
             app.install(repo)
             ci_of(repo).workflow(test=PASS)
-            for number in range(5):
+            for number in range(20):
                 repo.open_issue(f"Ticket {number}", "Make the total add up.", labels=["undraft"])
         hub.env |= app.env(tmp_path)
         hub.configure(serve={"repos": [repo.slug for repo in repos]}, review={"panel": [{"lens": "edge-case"}]})
@@ -60,13 +59,17 @@ def test_three_workers_finish_sixty_tickets_while_one_is_killed_and_the_database
             return FIX(call)
 
         agent.implement = [work]
-        servers = [await_link(start_machine(hub, postgres, "one"))]
-        servers += [start_machine(hub, postgres, name) for name in ("two", "three")]
+        servers = [await_link(start_machine(hub, postgres, "one", poll=2))]
+        servers += [start_machine(hub, postgres, name, poll=2) for name in ("two", "three")]
         assert is_killed.wait(120)
+        servers[0].wait()
+        for table in (runs, workers):  # Its leases run out in three seconds rather than thirty.
+            its = sa.update(table).where(table.c.holder.startswith("one/"))
+            hub.store.write(its.values(held_until=time.time() + 3))
         known = len(agent.calls)
         until(lambda: len(agent.calls) > known + 10)
         postgres.crash()
-        time.sleep(2)
+        time.sleep(1)
         postgres.start()
         for count in range(10, 61, 10):
             wait_for(hub, "ready", count)
@@ -84,7 +87,7 @@ def test_three_workers_finish_sixty_tickets_while_one_is_killed_and_the_database
 def test_a_database_restart_costs_no_agent_call(hub, agent, postgres):
     def finish_during_an_outage(call):
         postgres.crash()
-        threading.Timer(2, lambda: (postgres.start(), is_back.set())).start()
+        threading.Timer(1, lambda: (postgres.start(), is_back.set())).start()
         return FIX(call)
 
     is_back, agent.implement = threading.Event(), [finish_during_an_outage]

@@ -7,8 +7,8 @@ import pytest
 
 from tests.rig.github.checks import NEVER, PASS, ci_of
 from tests.rig.puppet import NO_FINDINGS, writes
-from tests.rig.serving import await_link, deliver, get, serve, states, stop, wait_for
-from tests.rig.world import FILES, until
+from tests.rig.serving import await_link, deliver, get, serve_briskly, states, stop, wait_for
+from tests.rig.world import FILES, PATIENCE, until
 
 FIX = writes({"app.py": "fixed\n"})
 
@@ -24,7 +24,7 @@ def after_another_look(hub, server):
 def test_a_label_becomes_one_ready_pull_request_whatever_arrives_together(hub, agent):
     hub.configure(serve={"repos": ["Acme/Shop"]})
     (hub.folder / "home/.gitconfig").write_text("[user]\nname = operator\nemail = operator@example.invalid\n")
-    servers = [await_link(server) for server in [serve(hub, hub.folder, wait=False) for _ in range(2)]]
+    servers = [await_link(server) for server in [serve_briskly(hub, cwd=hub.folder, wait=False) for _ in range(2)]]
 
     hub.issue.label("undraft", by=hub.repo.collaborator("writer"))
     for server in servers * 2:
@@ -59,13 +59,13 @@ def test_only_what_a_writer_vouched_for_is_started_and_each_refusal_is_said_once
     theirs = repo.open_pull("theirs", body=f"Closes #{taken.number}")
     hub.github.clock = time.time
 
-    server = serve(hub)
+    server = serve_briskly(hub)
     until(lambda: rewritten.comments and taken.comments)
     after_another_look(hub, server)
     stop(hub, server)
     assert "stranger edited this issue after it was labelled" in rewritten.comments[0].body
     rewritten.comments[0].edit("Seen.")
-    server = serve(hub)
+    server = serve_briskly(hub)
     after_another_look(hub, server)
 
     assert not states(hub) and not self_labelled.comments and not blocked.comments
@@ -84,7 +84,7 @@ def test_a_cancelled_issue_starts_again_only_when_it_is_labelled_afresh(hub, age
     hub.github.clock = lambda: time.time() - 60
     hub.issue.label("undraft")
     hub.github.clock = time.time
-    server = serve(hub)
+    server = serve_briskly(hub)
     wait_for(hub, "waiting")
 
     hub.undraft("cancel")
@@ -119,7 +119,7 @@ def test_repositories_take_turns_at_the_slots_and_a_run_that_waits_holds_none(hu
         return checked
 
     agent.implement, agent.review = [with_no_other_agent(FIX)], [with_no_other_agent(lambda _: NO_FINDINGS)]
-    server = serve(hub)
+    server = serve_briskly(hub)
     until(lambda: agent.calls)
     other.open_issue("Other", "Elsewhere.", labels=["undraft"])
     queued = wait_for(hub, "queued", 4)
@@ -134,16 +134,25 @@ def test_repositories_take_turns_at_the_slots_and_a_run_that_waits_holds_none(hu
     stop(hub, server)
 
 
-def test_the_switch_holds_every_run_and_the_queue(hub, agent):
-    agent.implement = [lambda call: hub.undraft("pause") and FIX(call), FIX]
+def test_the_switch_holds_every_run_and_the_queue_but_not_a_word_to_stop(hub, agent):
+    def pause_once_both_work(call):
+        if not both_work.wait(PATIENCE):
+            hub.undraft("pause")
+        both_work.wait(PATIENCE)
+        return FIX(call)
+
+    both_work, agent.implement = threading.Barrier(2), [pause_once_both_work, pause_once_both_work, FIX]
     hub.issue.label("undraft")
-    server = serve(hub)
-    [paused] = wait_for(hub, "paused")
+    dropped = hub.repo.open_issue("Dropped", "On second thoughts, no.", labels=["undraft"])
+    server = serve_briskly(hub)
+    paused, _ = wait_for(hub, "paused", 2)
     second = hub.repo.open_issue("Second", "Not yet.", labels=["undraft"])
     deliver(server, "issues", hub.repo, issue={"number": second.number})
-    time.sleep(1)
+    dropped.unlabel("undraft")
+    wait_for(hub, "cancelled")
 
-    assert "undraft pause --off" in paused.reason and not hub.pulls and states(hub) == {"paused": 1}
+    assert "undraft pause --off" in paused.reason and not hub.pulls
+    assert states(hub) == {"paused": 1, "cancelled": 1}
     hub.undraft("pause", "--off")
     wait_for(hub, "ready", 2)
     stop(hub, server)

@@ -1,27 +1,48 @@
 """`undraft serve` in a world.
 
-server = serve(world)                            # a process, once it has printed its link
+server = serve_briskly(world)                    # a process, once it has printed its link
 wait_for(world, "ready", count=2); deliver(server, "issues", world.repo, issue={"number": 1}); stop(world, server)
 """
 
 import hashlib
 import hmac
 import json
+import sys
 import time
 import urllib.request
 from collections import Counter
 from contextlib import contextmanager
 
-from tests.rig.world import until
+from tests.rig.world import UNDRAFT, until
 
 SECRET = "a made-up webhook secret"
+_UNPACED = """
+import time
+from undraft.cli.app import main
+from undraft.forges.github import budget, client
+
+class Hurried(budget.Clock):
+    skipped = 0
+    def monotonic(self):
+        return time.monotonic() + self.skipped
+    async def sleep(self, seconds):
+        self.skipped += seconds
+
+client.Budget = lambda _: budget.Budget(Hurried())
+main()
+"""
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def serve(world, cwd=None, *, wait=True):
+def serve(world, *options, cwd=None, wait=True, program=(UNDRAFT,)):
     world.env["UNDRAFT_WEBHOOK_SECRET"] = SECRET
-    server = world.spawn("serve", "--port=0", cwd=cwd)
+    server = world.spawn("serve", "--port=0", *options, cwd=cwd, program=program)
     return await_link(server) if wait else server
+
+
+def serve_briskly(world, poll=0.5, **how):
+    """It polls often, and its request budget's waits pass at once. They would be most of a journey's time."""
+    return serve(world, f"--poll={poll}", program=(sys.executable, "-P", "-c", _UNPACED), **how)
 
 
 def await_link(server):

@@ -5,7 +5,7 @@ import threading
 from playwright.sync_api import expect
 
 from tests.rig.puppet import Exits, writes
-from tests.rig.serving import serve, stop
+from tests.rig.serving import serve_briskly, stop
 from tests.rig.stories import obeys, put_spec, run_spec, sets
 from tests.rig.world import PATIENCE, TITLE
 
@@ -22,7 +22,7 @@ def test_a_person_approves_a_plan_and_watches_the_run_turn_ready(hub, agent, pag
         return writes({"app.py": "fixed\n"})(call)
 
     agent.plan, agent.implement = [PLAN], [implement]
-    server = serve(hub)
+    server = serve_briskly(hub)
     page.goto(server.link)
     expect(page.get_by_role("heading")).to_have_text("No runs yet")
     assert "token" not in page.url
@@ -53,7 +53,7 @@ def test_a_person_resumes_a_failed_run_after_unpausing(hub, agent, page):
     agent.implement = [Exits(1)]
     assert hub.run().returncode == 1
     agent.implement = [writes({"app.py": "fixed\n"})]
-    page.goto(serve(hub).link)
+    page.goto(serve_briskly(hub).link)
 
     page.get_by_role("button", name="Pause all").click()
     expect(page.locator("#switched-off")).to_be_visible()
@@ -68,7 +68,7 @@ def test_a_person_resolves_a_blocked_story_and_passes_a_checkpoint(local, agent,
     put_spec(local, {"id": "1", "done_checkpoint": True}, "2")
     agent.story = [sets("blocked", "intent gap"), obeys]
     assert run_spec(local).returncode == 3
-    page.goto(serve(local).link)
+    page.goto(serve_briskly(local).link)
     page.locator("#needs-you .title").click()
 
     expect(page.locator("#standing")).to_contain_text("intent gap")

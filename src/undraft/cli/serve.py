@@ -1,5 +1,6 @@
 import asyncio
 import logging
+import math
 import os
 import signal
 import socket
@@ -16,6 +17,7 @@ from undraft.cli.output import put, say
 from undraft.engine.chores import log
 from undraft.engine.connections import Connections
 from undraft.engine.foreground import stop_signals
+from undraft.forges.github.pulse import INTERVAL
 from undraft.forges.github.webhooks import Notice
 from undraft.operations.serve import Server
 from undraft.rules.errors import InputError
@@ -29,17 +31,20 @@ from undraft.web.token import dashboard_token
 def serve(
     host: Annotated[str, typer.Option(help="The address that the dashboard and webhooks listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8484,
+    poll: Annotated[float, typer.Option(min=0.1, max=600, help="Seconds between two looks at the forge.")] = INTERVAL,
 ) -> None:
     """Work through labelled issues, watch parked runs, and serve the dashboard, whose link it prints.
 
     It serves the repositories under [serve], or else the current one. Ctrl-C or SIGTERM suspends the runs,
     and the next start continues them.
     """
+    if math.isnan(poll):
+        raise InputError("--poll must be a number of seconds.")
     with _listen(host, port) as listener:
-        asyncio.run(_serve(listener, host))
+        asyncio.run(_serve(listener, host, poll))
 
 
-async def _serve(listener: socket.socket, host: str) -> None:
+async def _serve(listener: socket.socket, host: str, poll_seconds: float) -> None:
     async with Connections(Store.open(Home.find())) as connections:
         _tell_on_stderr(connections.scrubber)
         server = await Server.open(connections, Path.cwd())
@@ -48,7 +53,7 @@ async def _serve(listener: socket.socket, host: str) -> None:
             async with _dashboard(server, connections, listener, host) as link:
                 _stop_on_a_signal(server)
                 put(link)
-                await server.serve()
+                await server.serve(poll_seconds)
         finally:
             await server.worker.jobs.stop()
     log.info("Suspended. The next `undraft serve` continues every run.")

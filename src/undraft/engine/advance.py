@@ -12,13 +12,14 @@ from undraft.actions.catch_up import hear
 from undraft.actions.context import Context
 from undraft.actions.notify import notify
 from undraft.actions.perform import perform
-from undraft.engine.chores import is_cancelled
+from undraft.engine.chores import end, is_cancelled
 from undraft.engine.slots import Slot
 from undraft.forges.fence import fence
 from undraft.rules import actions as a
 from undraft.rules import events as e
 from undraft.rules.decide import CALLS_AN_AGENT, Limits, decide, needs
 from undraft.rules.errors import OutageError, UndraftError
+from undraft.rules.run import Run
 from undraft.store.leases import LeaseLostError
 from undraft.store.tables import runs
 from undraft.workspace.process import end_orphans
@@ -41,21 +42,29 @@ async def advance(context: Context, slot: Slot | None = None, *, has_news: bool 
         action = decide(journal.run, limits, context.now())
         if slot and not isinstance(action, (a.Note, *CALLS_AN_AGENT)):
             slot.give_back()
+        # A run that is held up still looks at its news, which may be a word to stop.
+        owes_a_look = has_news and not has_looked
         match action:
             case a.Note():
                 journal.append(action.event)
-            case a.Sleep():
+            case a.Sleep() if not owes_a_look or _is_cut_off(journal.run):
                 return action.until
             case a.Rest():
                 return None
             case a.Watch() if has_looked:
                 return None
-            case a.AwaitSlot() if has_looked or not has_news:
+            case a.AwaitSlot() if not owes_a_look:
                 return ONCE_A_SLOT_IS_FREE
             case _:
                 has_looked = True
-                if wake_at := await _attempt(action, context, limits):
+                wake_at = await _attempt(action, context, limits)
+                # A person's word that came in meanwhile must not wait as well.
+                if wake_at and decide(journal.run, limits, context.now()) == action:
                     return wake_at
+
+
+def _is_cut_off(run: Run) -> bool:
+    return bool(run.pause and run.pause.cause == run.place.host)
 
 
 def _set_aside_an_outdated_workspace(context: Context) -> None:
@@ -114,9 +123,7 @@ async def _perform_until_stopped(action: a.Action, context: Context) -> float | 
                 return None
         return performing.result()
     finally:
-        performing.cancel()
-        listening.cancel()
-        await asyncio.gather(performing, listening, return_exceptions=True)
+        await end(performing, listening)
 
 
 async def _keep_listening(context: Context, *, is_due: bool) -> None:

@@ -4,12 +4,14 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import Any
 
 import sqlalchemy as sa
 
 from undraft.rules.errors import UndraftError
 
 log = logging.getLogger("undraft")
+_CLEAN_UP_SECONDS = 10
 
 
 async def repeat(
@@ -36,6 +38,25 @@ def is_cancelled() -> bool:
     """A library may swallow a cancellation that comes just as its wait ends, and a loop would then never stop."""
     task = asyncio.current_task()
     return bool(task and task.cancelling())
+
+
+async def end(*tasks: asyncio.Task[Any], again_after: float = _CLEAN_UP_SECONDS) -> None:
+    """Cancel tasks and wait for them. One that swallowed its cancellation, and so works on, gets another."""
+
+    def cancel() -> asyncio.TimerHandle:
+        for task in tasks:
+            task.cancel()
+        return asyncio.get_running_loop().call_later(again_after, cancel_again)
+
+    def cancel_again() -> None:
+        nonlocal timer
+        timer = cancel()
+
+    timer = cancel()
+    try:
+        await asyncio.gather(*tasks, return_exceptions=True)
+    finally:
+        timer.cancel()
 
 
 def tell_fault(what: str, error: Exception) -> None:

@@ -95,6 +95,8 @@ class Jobs:
             "executor_id": self._holder,
             "serializer": DBOSPortableJSONSerializer(),
             "use_listen_notify": False,
+            # Nothing here waits for a notification, but stopping waits for this to pass.
+            "notification_listener_polling_interval_sec": 0.25,
             "log_level": "CRITICAL",
         }
         url = self._store.engine.url

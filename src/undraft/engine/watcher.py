@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from undraft.engine.chores import repeat
 from undraft.engine.connections import Connections, repository_of
 from undraft.forges.github.client import Client
-from undraft.forges.github.pulse import INTERVAL, Pulse, Watch
+from undraft.forges.github.pulse import Pulse, Watch
 from undraft.forges.github.webhooks import Notice
 from undraft.rules.tickets import Place
 from undraft.store import agenda
@@ -22,7 +22,7 @@ from undraft.workspace.git import git
 
 _CLOCK_SLACK = 60
 """Seconds by which another machine's clock may be behind, or its commit late."""
-_WATCHED = sa.select(*runs.c["id", "repository", "claim", "state", "issue", "pull", "base", "head"])
+_WATCHED = sa.select(*runs.c["id", "repository", "claim", "state", "issue", "pull", "base", "head", "seeks_slot_since"])
 
 
 class Watcher:
@@ -36,16 +36,16 @@ class Watcher:
         self._read_at: dict[str, float] = {}
         self._unstored: dict[str, str] = {}
 
-    async def watch(self) -> None:
+    async def watch(self, seconds: float) -> None:
         accounts: defaultdict[Client, list[str]] = defaultdict(list)
         chores = []
         for name, place in self._places.items():
             if place.forge == "github":
                 accounts[await self._connections.client(place)].append(name)
             else:
-                chores.append(repeat(f"watch {name}", partial(self._poll_local, name), INTERVAL))
+                chores.append(repeat(f"watch {name}", partial(self._poll_local, name), seconds))
         for client, names in accounts.items():
-            chores.append(repeat(f"watch {client.host}", partial(self._poll, Pulse(client), names), INTERVAL))
+            chores.append(repeat(f"watch {client.host}", partial(self._poll, Pulse(client), names), seconds))
         await asyncio.gather(*chores)
 
     def hear(self, notice: Notice) -> None:
@@ -86,9 +86,9 @@ class Watcher:
 
     def _watch_of(self, row: RunRow) -> Watch:
         base = row.base if row.state == "ready" else None
-        return Watch(
-            self._address(row.repository), row.issue, row.pull, base, row.head if row.state == "waiting" else None
-        )
+        # A run that is resumed while it waits for CI stays `queued` for as long as its verdict does not change.
+        may_await_ci = row.state == "waiting" or (row.state == "queued" and not row.seeks_slot_since)
+        return Watch(self._address(row.repository), row.issue, row.pull, base, row.head if may_await_ci else None)
 
     async def _poll_local(self, name: str) -> None:
         """All that can happen there is that a branch moves."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from undraft.engine.advance import ONCE_A_SLOT_IS_FREE, advance
-from undraft.engine.chores import log, repeat, tell_fault
+from undraft.engine.chores import end, log, repeat, tell_fault
 from undraft.engine.connections import Connections
 from undraft.engine.jobs import Jobs
 from undraft.engine.slots import Slot, Slots
@@ -20,7 +20,7 @@ from undraft.rules.review.text import one_line
 from undraft.rules.run import Run
 from undraft.store import agenda
 from undraft.store.journal import Journal
-from undraft.store.leases import RENEW_SECONDS, Lease, LeaseLostError, is_held
+from undraft.store.leases import RENEW_SECONDS, Lease, LeaseLostError, is_held, is_same_process
 from undraft.store.store import RunRow
 from undraft.store.tables import runs
 from undraft.store.workers import Presence
@@ -55,7 +55,6 @@ class Worker:
         self._slots = Slots(agents, agents_by_repository, self.wake)
         self._promised: dict[str, tuple[Slot, float]] = {}
         self._turns: dict[str, _Turn] = {}
-        self._unreleased: list[Lease] = []
         self._is_suspended = False
         self._swept_at = self._renewed_at = self._store.clock.now()
         self._wary_until = 0.0
@@ -76,9 +75,7 @@ class Worker:
     async def suspend(self) -> None:
         """End every turn and its agents. The runs stay due, and their workspaces stay as they are."""
         self._is_suspended = True
-        for turn in self._turns.values():
-            turn.task.cancel()
-        await asyncio.gather(*(turn.task for turn in self._turns.values()), return_exceptions=True)
+        await end(*(turn.task for turn in self._turns.values()))
 
     async def _renew(self) -> None:
         self.presence.renew()
@@ -91,9 +88,6 @@ class Worker:
             self._wary_until = now + 3 * RENEW_SECONDS
 
     async def _sweep(self) -> None:
-        while self._unreleased:
-            self._unreleased[-1].release()
-            self._unreleased.pop()
         for run_id, (_, until) in list(self._promised.items()):
             if until < time.monotonic():
                 self._promised.pop(run_id)[0].give_back()
@@ -104,6 +98,9 @@ class Worker:
             if (turn := self._turns.get(row.id)) and row.cues > turn.cues:
                 turn.cues = row.cues
                 turn.news.set()
+            elif not turn and is_same_process(row.holder, self.presence.holder):
+                # The database failed as a turn took or released it, and our own leases never run out.
+                Lease(self._store, row.id, row.holder, renewed_at=0).release()
             elif self._may_hand_out(row) and agenda.hand_out(self._store, row):
                 await self.jobs.send(row.id, is_ours=row.machine == self._store.home.machine)
         await self._fill_slots()
@@ -162,16 +159,15 @@ class Worker:
             context.is_watched, context.until_news, context.seat = True, turn.until_news, slot.seat
             wake_at, run = await advance(context, slot, has_news=row.cues > 0), journal.run
             seeks_slot = wake_at == ONCE_A_SLOT_IS_FREE
-            wake_at = None if seeks_slot or not wake_at else min(wake_at, context.now() + _longest_wait(row, run))
+            wake_at = min(wake_at or math.inf, context.now() + _longest_wait(row, run))
+            wake_at = None if seeks_slot or wake_at == math.inf else wake_at
             agenda.hand_back(lease, length=len(run.events), cues=row.cues, wake_at=wake_at, seeks_slot=seeks_slot)
         except LeaseLostError:
             log.warning("Run %s went to another server while this one was away.", row.id)
         except BaseException as error:
             rest = _REST_AFTER_FAULT if isinstance(error, Exception) else 0
-            try:
+            with suppress(sa.exc.SQLAlchemyError):
                 lease.release(queued_until=self._store.clock.now() + rest)
-            except sa.exc.OperationalError:
-                self._unreleased.append(lease)
             raise
         else:
             if run.state != row.state and not seeks_slot:
@@ -179,7 +175,9 @@ class Worker:
 
 
 def _longest_wait(before: RunRow, run: Run) -> float:
-    if run.pause:
+    if run.is_over:
+        return math.inf
+    if run.pause and not run.is_at_rest:
         # Someone may end the pause early, as by resuming another run.
         return _LONGEST_PAUSE
     # GitHub's parts lag each other, so what a cue announced may not have shown yet.

@@ -22,8 +22,8 @@ from undraft.rules.tickets import Place
 _PATIENCE_SECONDS = 120
 _TIDY_SECONDS = 300
 _CHECKS_AT_ONCE = 4
-_QUEUE_SECONDS = 3
-"""For each repository, so that all queues together take 20 free requests a minute."""
+_QUEUES_PER_POLL = 1.4
+"""Queues take turns, so that by default all together take 20 free requests a minute."""
 
 
 class Server:
@@ -46,7 +46,7 @@ class Server:
             async with few:
                 intake = Intake(connections, await connections.client(place), place, settings.label, server.worker)
                 server._intakes[place.repository] = intake
-                payers.update(payer.description for payer in (await check_place(place, connections)).payers.values())
+                payers.update((await check_place(place, connections)).billing)
 
         admitting = (admit(one.place) for one in served if one.place.forge == "github")
         if faults := [fault for fault in await asyncio.gather(*admitting, return_exceptions=True) if fault]:
@@ -68,14 +68,15 @@ class Server:
         await self.worker.jobs.start()
         self._store.patience.seconds = _PATIENCE_SECONDS
 
-    async def serve(self) -> None:
+    async def serve(self, poll_seconds: float) -> None:
         """Returns once the runs are suspended."""
-        seconds = _QUEUE_SECONDS * len(self._intakes)
+        seconds = poll_seconds * len(self._intakes) / _QUEUES_PER_POLL
         queues = (
             repeat(f"take up {name}'s issues", i.take_in, seconds, i.prompted) for name, i in self._intakes.items()
         )
         tidying = repeat("tidy up", self._tidy, _TIDY_SECONDS)
-        chores: asyncio.Future[Any] = asyncio.gather(self.worker.work(), self._watcher.watch(), tidying, *queues)
+        watching = self._watcher.watch(poll_seconds)
+        chores: asyncio.Future[Any] = asyncio.gather(self.worker.work(), watching, tidying, *queues)
         try:
             await asyncio.wait([chores, self._stopped], return_when=asyncio.FIRST_COMPLETED)
         finally:

@@ -15,8 +15,8 @@ def set_switch(store: Store, paused: bool) -> None:
     if paused:
         store.upsert(pauses, cause=SWITCH, reason=_REASON, until=_NEVER, strikes=0)
     elif store.write(sa.delete(pauses).where(pauses.c.cause == SWITCH)):
-        # A run that is held may be about to pause.
-        cue(store, (runs.c.state == "paused") | runs.c.holder.is_not(None))
+        # A paused run that had failed shows as working, and one that is held may be about to pause.
+        cue(store, runs.c.state.in_(["paused", "working"]) | runs.c.holder.is_not(None))
 
 
 def is_switched_off(store: Store) -> bool:

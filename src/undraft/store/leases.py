@@ -58,6 +58,10 @@ def new_holder() -> str:
     return f"{_machine()} {os.getpid()} {_birth(os.getpid())} {uuid.uuid4().hex[:8]}"
 
 
+def is_same_process(holder: str | None, other: str) -> bool:
+    return holder is not None and holder.rpartition(" ")[0] == other.rpartition(" ")[0]
+
+
 def is_held(row: RunRow, now: float) -> bool:
     """On this machine the holder's process is the truth: a crash frees the run at once, and a sleep does not."""
     if row.holder is None:
