@@ -1,10 +1,5 @@
 import pytest
 
-from tests.agents.caller import caller
-from tests.rig.model import model
-
-__all__ = ["caller", "model"]
-
 
 @pytest.fixture
 def cli(caller, model):

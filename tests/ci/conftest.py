@@ -2,15 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
 from tests.rig.github import GitHub, Pull, Repo, Token
 from tests.rig.github.checks import Ci, ci_of
+from tests.rig.signed_in import NewClient
 from undraft.forges.github.budget import Clock
-from undraft.forges.github.client import Client
 from undraft.operations.wait import Wait
 from undraft.operations.wait_crowd import Crowd
 from undraft.operations.wait_request import WaitRequest
@@ -69,19 +69,8 @@ def open_pull(repo: Repo) -> Callable[..., Pull]:
 
 
 @pytest.fixture
-async def client_for(github: GitHub, story: StoryClock) -> AsyncIterator[Callable[..., Client]]:
-    clients: list[Client] = []
-
-    def signed_in(token: Token = github.token) -> Client:
-        async def give_token(_had_one: bool) -> str:
-            return token.value
-
-        clients.append(Client(github.host, give_token, clock=story))
-        return clients[-1]
-
-    yield signed_in
-    for client in clients:
-        await client.aclose()
+def forge_clock(story: StoryClock) -> StoryClock:
+    return story
 
 
 @pytest.fixture
@@ -90,7 +79,7 @@ def news() -> list[str]:
 
 
 @pytest.fixture
-def wait(github: GitHub, repo: Repo, client_for: Callable[..., Client], news: list[str], tmp_path: Path):
+def wait(github: GitHub, repo: Repo, new_client: NewClient, news: list[str], tmp_path: Path):
     async def note(_seconds: float, words: str) -> None:
         news.append(words)
 
@@ -98,7 +87,7 @@ def wait(github: GitHub, repo: Repo, client_for: Callable[..., Client], news: li
         writes = len(github.writes)
         request = await WaitRequest.check(repo.slug, **{"grace": "20s", **arguments})
         home = Home(tmp_path / "config.toml", tmp_path / "data")
-        client = client_for(token)
+        client = new_client(token)
         outcome = await Wait(request, client, Crowd(client), home, Scrubber()).until_over(note)
         assert len(github.writes) == writes
         return outcome

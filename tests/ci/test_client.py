@@ -9,7 +9,6 @@ from undraft.forges.github.budget import Budget, reading_as
 from undraft.forges.github.client import Client, api_urls
 from undraft.rules.errors import NotFoundError, OutageError, RefusedError
 
-pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 REPO = "/repos/acme/shop"
@@ -40,14 +39,14 @@ def test_an_address_in_the_environment_wins():
     assert found == ("https://proxy.example.com/api/v3", "https://proxy.example.com/api/graphql")
 
 
-async def test_an_unchanged_answer_is_asked_for_but_costs_nothing(github, repo, client_for):
-    client = client_for()
+async def test_an_unchanged_answer_is_asked_for_but_costs_nothing(github, repo, new_client):
+    client = new_client()
     assert await client.get(REPO) == await client.get(REPO)
     assert ([request.status for request in github.requests], github.spent["core"]) == ([200, 304], 1)
 
 
-async def test_a_page_added_after_a_full_one_is_seen(github, repo, client_for):
-    client, issue, github.checked = client_for(), repo.open_issue("Chatty"), False
+async def test_a_page_added_after_a_full_one_is_seen(github, repo, new_client):
+    client, issue, github.checked = new_client(), repo.open_issue("Chatty"), False
     for number in range(100):
         issue.comment(str(number))
     await client.pages(f"{REPO}/issues/1/comments")
@@ -55,21 +54,21 @@ async def test_a_page_added_after_a_full_one_is_seen(github, repo, client_for):
     assert len(await client.pages(f"{REPO}/issues/1/comments")) == 101
 
 
-async def test_a_next_page_on_another_host_is_not_followed(github, repo, client_for):
+async def test_a_next_page_on_another_host_is_not_followed(github, repo, new_client):
     elsewhere = github.url.replace("127.0.0.1", "localhost")
     github.fail(Response(200, [], {"Link": f'<{elsewhere}/api/v3{REPO}/issues?page=2>; rel="next"'}))
     with pytest.raises(RefusedError, match="another host"):
-        await client_for().pages(f"{REPO}/issues")
+        await new_client().pages(f"{REPO}/issues")
     assert len(github.requests) == 1
 
 
 @pytest.mark.parametrize("fault", ["502", "reset", "cut_off", Response(200, b"<html>Sign in to the Wi-Fi</html>")])
-async def test_a_read_is_tried_again_and_then_is_an_outage(github, repo, client_for, fault):
+async def test_a_read_is_tried_again_and_then_is_an_outage(github, repo, new_client, fault):
     github.fail(fault, times=2)
-    assert (await client_for().get(REPO))["name"] == "shop"
+    assert (await new_client().get(REPO))["name"] == "shop"
     github.fail(fault, times=math.inf)
     with pytest.raises(OutageError):
-        await client_for().get(REPO)
+        await new_client().get(REPO)
 
 
 async def test_a_name_that_does_not_resolve_is_an_outage(story):
@@ -83,17 +82,17 @@ async def test_a_name_that_does_not_resolve_is_an_outage(story):
 
 
 @pytest.mark.parametrize("fault", ["lost_reply", "late_502"])
-async def test_a_write_that_may_have_acted_is_not_sent_again(github, repo, client_for, fault):
+async def test_a_write_that_may_have_acted_is_not_sent_again(github, repo, new_client, fault):
     issue = repo.open_issue("Quiet")
     github.fail(fault)
     with pytest.raises(OutageError):
-        await client_for().write("POST", f"{REPO}/issues/1/comments", {"body": "Once"})
+        await new_client().write("POST", f"{REPO}/issues/1/comments", {"body": "Once"})
     assert len(issue.comments) == 1
 
 
 @pytest.mark.parametrize("fault", ["rate_limit", "secondary_rate_limit"])
-async def test_a_long_rate_limit_says_when_it_ends_and_nothing_is_sent_before(github, repo, client_for, story, fault):
-    client = client_for()
+async def test_a_long_rate_limit_says_when_it_ends_and_nothing_is_sent_before(github, repo, new_client, story, fault):
+    client = new_client()
     github.fail(fault, wait=900)
     for _ in range(2):
         with pytest.raises(OutageError) as raised:
@@ -103,8 +102,8 @@ async def test_a_long_rate_limit_says_when_it_ends_and_nothing_is_sent_before(gi
     assert await client.get(REPO)
 
 
-async def test_a_rate_limit_inside_a_graphql_reply_leaves_rest_open(github, repo, client_for):
-    client = client_for()
+async def test_a_rate_limit_inside_a_graphql_reply_leaves_rest_open(github, repo, new_client):
+    client = new_client()
     github.fail("rate_limit", "graphql", wait=900)
     with pytest.raises(OutageError, match="rate limit"):
         await client.graphql("{ viewer { login } }")

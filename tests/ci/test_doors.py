@@ -17,7 +17,6 @@ from tests.rig.github.checks_timelines import FAIL
 from tests.rig.model import ModelServer, Prose, Tool
 from tests.rig.programs import program
 
-pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 UNDRAFT = str(Path(sys.executable).with_name("undraft"))

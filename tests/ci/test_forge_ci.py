@@ -9,15 +9,14 @@ from undraft.rules.ci.verdict import CiQuestion
 from undraft.rules.secrets import Scrubber
 from undraft.rules.settings import CiSettings
 
-pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 SECRET = "correct-horse-battery-staple"
 
 
 @pytest.fixture
-def forge(client_for, repo):
-    return GitHubForge(client_for(), parse_repository(repo.slug), Scrubber([SECRET]))
+def forge(new_client, repo):
+    return GitHubForge(new_client(), parse_repository(repo.slug), Scrubber([SECRET]))
 
 
 @pytest.fixture

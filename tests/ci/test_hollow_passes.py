@@ -6,7 +6,6 @@ from tests.rig.github import ApiError
 from tests.rig.github.checks import CANCELLED, PASS, SKIPPED, Job
 from tests.rig.github.checks_timelines import FAIL
 
-pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 EXPANSIONS = [("test", "test (3.11)"), ("test", "test / unit"), ("Test on ${{ matrix.os }}", "Test on macOS")]

@@ -14,7 +14,6 @@ from undraft.operations.wait_request import WaitRequest
 from undraft.rules.secrets import Scrubber
 from undraft.store.home import Home
 
-pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 

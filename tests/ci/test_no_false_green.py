@@ -13,7 +13,6 @@ import pytest
 from tests.rig.github.checks import BILLING, CANCELLED, LOST_RUNNER, NEVER, PASS, SKIPPED, Ci, Job, Reporter
 from tests.rig.github.checks_timelines import FAIL, Stage
 
-pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 GRACE = 20

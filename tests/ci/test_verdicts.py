@@ -5,7 +5,6 @@ import pytest
 from tests.rig.github.checks import BILLING, CANCELLED, LOST_RUNNER, NEVER, PASS, SKIPPED, Job
 from tests.rig.github.checks_timelines import FAIL, TIMELINES, Stage
 
-pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 

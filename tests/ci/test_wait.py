@@ -10,7 +10,6 @@ from tests.rig.github.checks_timelines import FAIL
 from undraft.operations.wait_request import WaitRequest
 from undraft.rules.errors import InputError
 
-pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 

@@ -5,7 +5,6 @@ import pytest
 from tests.rig.github.checks import NEVER, PASS, Job
 from tests.rig.github.checks_timelines import FAIL
 
-pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.rig.github import GitHub
 from tests.rig.puppet import Puppet
+from tests.rig.stories import obeys
 from tests.rig.world import GitHubWorld, LocalWorld
 
 
@@ -30,3 +31,8 @@ def local(tmp_path, agent):
 @pytest.fixture(params=["hub", "local"])
 def world(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def obedient(agent):
+    agent.story = [obeys]

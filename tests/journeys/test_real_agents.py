@@ -6,11 +6,10 @@ import time
 import pytest
 
 from tests.agents.caller import Sleep, log_in
-from tests.rig.model import DONE, KEY, NO_FINDINGS, Answer, Read, Refuse, Shell, UsageLimit, by_role, model
+from tests.rig.model import DONE, KEY, NO_FINDINGS, Answer, Read, Refuse, Shell, UsageLimit, by_role
 from tests.rig.programs import program
 from tests.rig.world import BODY, FAILURE, until
 
-__all__ = ["model"]
 FIX = Shell("echo fixed > app.py")
 HALF = Shell("echo half > notes.txt")
 

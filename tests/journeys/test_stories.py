@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.rig.model import DONE as MODEL_DONE
-from tests.rig.model import NO_FINDINGS, Shell, model
+from tests.rig.model import NO_FINDINGS, Shell
 from tests.rig.programs import program
 from tests.rig.puppet import Exits, answering, finds, writes
 from tests.rig.stories import (
@@ -25,7 +25,6 @@ from tests.rig.stories import (
     workspace_in,
 )
 
-__all__ = ["model"]
 SKILL = "---\nname: bmad-build-auto\ndescription: Builds a story\n---\nThis skill takes a folder+id dispatch.\n"
 SPRINT = """\
 # The plan
@@ -40,9 +39,7 @@ development_status:
 """
 
 
-@pytest.fixture(autouse=True)
-def obedient(agent):
-    agent.story = [obeys]
+pytestmark = pytest.mark.usefixtures("obedient")
 
 
 def test_two_stories_are_each_reviewed_alone_and_then_together(world, agent):

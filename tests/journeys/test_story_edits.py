@@ -18,10 +18,7 @@ from tests.rig.stories import (
     workspace_in,
 )
 
-
-@pytest.fixture(autouse=True)
-def obedient(agent):
-    agent.story = [obeys]
+pytestmark = pytest.mark.usefixtures("obedient")
 
 
 def test_resume_takes_in_the_workspace_the_branch_and_the_checkout(local, agent):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents.caller import DONE_LINE, caller, write
+from tests.agents.caller import DONE_LINE, write
 from tests.rig.model import loopback_only
 from tests.rig.programs import program
 from undraft.rules.errors import InputError
@@ -15,7 +15,6 @@ from undraft.rules.settings import AgentSettings
 from undraft.workspace.process import probe
 from undraft.workspace.sandboxes import Mount, seatbelt
 
-__all__ = ["caller"]
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs bubblewrap")
 PYTHON = Path(sys.executable).resolve()
 

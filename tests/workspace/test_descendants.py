@@ -4,10 +4,9 @@ import sys
 
 import pytest
 
-from tests.agents.caller import DONE_LINE, Sleep, caller, wait_until, write
+from tests.agents.caller import DONE_LINE, Sleep, wait_until, write
 from undraft.workspace.process import end_orphans
 
-__all__ = ["caller"]
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs setsid")
 _UNDRAFT = """
 import asyncio, sys

@@ -7,11 +7,6 @@ from tests.workspace.world import BRANCH, KEY, World, run, sh
 HOOKS = "pre-commit commit-msg post-commit pre-push post-merge post-checkout reference-transaction post-index-change"
 
 
-@pytest.fixture
-def world(tmp_path):
-    return World(tmp_path).create()
-
-
 @pytest.mark.parametrize("where", [".", "nested", "pointer"])
 def test_no_program_of_the_agents_is_run(world, tmp_path, where):
     trap = tmp_path / "trap"

@@ -14,11 +14,6 @@ ADD_SUBMODULE = "git -c protocol.file.allow=always submodule -q add"
 LFS = "git lfs install --local >/dev/null; git lfs track '*.bin' >/dev/null; echo picture > old.bin"
 
 
-@pytest.fixture
-def world(tmp_path):
-    return World(tmp_path).create()
-
-
 def test_the_users_checkout_is_untouched_and_their_hooks_do_not_run(world, tmp_path):
     world.user(
         "echo s >> b.txt; git stash -q; echo staged >> a.txt; git add a.txt; echo u > untracked\n"

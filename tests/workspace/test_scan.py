@@ -7,11 +7,6 @@ COMMIT = "git add -A; git commit -qm"
 COPIED = "made-up-Copied-5518"
 
 
-@pytest.fixture
-def world(tmp_path):
-    return World(tmp_path).create()
-
-
 def reasons(pushed):
     return {file.path: file.reason for file in pushed.withheld}
 

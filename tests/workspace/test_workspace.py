@@ -6,11 +6,6 @@ from undraft.rules.errors import InputError
 COMMIT = "echo one > one.txt; git add -A; git commit -qm one"
 
 
-@pytest.fixture
-def world(tmp_path):
-    return World(tmp_path).create()
-
-
 def test_a_new_workspace_is_a_clean_clone_on_the_branch_that_borrows_its_objects(world):
     assert world.workspace.exists
     assert world.agent("git status --porcelain -b") == f"## {BRANCH}"

@@ -1,12 +1,11 @@
 import pytest
 
-from tests.forges.github.signed_in import NewClient
 from tests.rig.github import ApiError, GitHub, Repo
+from tests.rig.signed_in import NewClient
 from undraft.forges.github.access import check_access
 from undraft.forges.github.address import parse_repository
 from undraft.rules.errors import InputError, OutageError
 
-pytest_plugins = ["tests.forges.github.signed_in"]
 pytestmark = pytest.mark.anyio
 
 

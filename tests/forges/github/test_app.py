@@ -16,7 +16,6 @@ from undraft.rules.errors import InputError, NotFoundError, OutageError
 from undraft.rules.secrets import Scrubber
 from undraft.workspace.git import git
 
-pytest_plugins = ["tests.forges.github.signed_in"]
 pytestmark = pytest.mark.anyio
 
 

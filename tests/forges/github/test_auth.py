@@ -12,7 +12,6 @@ from undraft.rules.errors import InputError, OutageError
 from undraft.rules.secrets import Scrubber
 from undraft.workspace.git import git
 
-pytest_plugins = ["tests.rig.github.fixtures"]
 pytestmark = pytest.mark.anyio
 
 

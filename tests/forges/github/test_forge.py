@@ -2,14 +2,13 @@ import math
 
 import pytest
 
-from tests.forges.github.signed_in import SECRET, SignIn
 from tests.rig.github import ApiError, GitHub, Pull, Repo
+from tests.rig.signed_in import SECRET, SignIn
 from undraft.forges.forge import Forge
 from undraft.forges.github.forge import GitHubForge
 from undraft.rules.errors import HeadMovedError, NotFoundError, OutageError, RefusedError
 from undraft.rules.pulls import NewThread, PullRequest
 
-pytest_plugins = ["tests.forges.github.signed_in"]
 pytestmark = pytest.mark.anyio
 
 WRITES = r"^(POST|PUT|PATCH) /repos|mutation"

@@ -5,7 +5,6 @@ from undraft.forges.github import queries
 from undraft.forges.github.forge import GitHubForge
 from undraft.rules.errors import NotFoundError, RefusedError
 
-pytest_plugins = ["tests.forges.github.signed_in"]
 pytestmark = pytest.mark.anyio
 
 

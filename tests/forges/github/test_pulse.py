@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from tests.forges.github.signed_in import NewClient, SkippingClock
 from tests.rig.github import GitHub, Pull, Repo, Response
 from tests.rig.github.checks import PASS, Job, ci_of
+from tests.rig.signed_in import NewClient, SkippingClock
 from undraft.forges.github.address import parse_repository
 from undraft.forges.github.pulse import INTERVAL, Pulse, Watch
 from undraft.forges.github.webhooks import Notice
 from undraft.rules.errors import OutageError
 
-pytest_plugins = ["tests.forges.github.signed_in"]
 pytestmark = pytest.mark.anyio
 
 

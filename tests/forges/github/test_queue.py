@@ -2,13 +2,12 @@ import itertools
 
 import pytest
 
-from tests.forges.github.signed_in import NewClient, SkippingClock
 from tests.rig.github import GitHub, Pull, Repo
+from tests.rig.signed_in import NewClient, SkippingClock
 from undraft.forges.github.address import parse_repository
 from undraft.forges.github.queue import Queue
 from undraft.rules.errors import InputError
 
-pytest_plugins = ["tests.forges.github.signed_in"]
 pytestmark = pytest.mark.anyio
 
 

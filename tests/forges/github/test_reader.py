@@ -1,12 +1,11 @@
 import pytest
 
-from tests.forges.github.signed_in import SignIn, SkippingClock
 from tests.rig.github import GitHub, Pull, Repo
+from tests.rig.signed_in import SignIn, SkippingClock
 from undraft.forges.github.forge import GitHubForge
 from undraft.rules.errors import NotFoundError, OutageError, RefusedError
 from undraft.rules.pulls import NewThread, Person
 
-pytest_plugins = ["tests.forges.github.signed_in"]
 pytestmark = pytest.mark.anyio
 
 MARKED = "<!-- undraft:status -->\nReady"

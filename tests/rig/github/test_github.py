@@ -12,8 +12,6 @@ from tests.rig.github import GitHub, Repo, Response, route
 from tests.rig.github.gitserver import run_git
 from tests.rig.programs import program
 
-pytest_plugins = ["tests.rig.github.fixtures"]
-
 SHOP = "/repos/acme/shop"
 
 

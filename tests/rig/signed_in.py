@@ -11,8 +11,6 @@ from undraft.forges.github.client import Client
 from undraft.forges.github.forge import GitHubForge
 from undraft.rules.secrets import Scrubber
 
-pytest_plugins = ["tests.rig.github.fixtures"]
-
 SECRET = "correct-horse-battery-staple"
 SignIn = Callable[..., GitHubForge]
 NewClient = Callable[..., Client]
