@@ -9,9 +9,9 @@ from undraft.rules import events as e
 from undraft.rules.answers import Work
 from undraft.rules.calls import CallResult
 from undraft.rules.errors import InputError
-from undraft.rules.review.text import clip, defuse, one_line
 from undraft.rules.stories.dispatch import environment, skill_prompt
 from undraft.rules.stories.schedule import Schedule, Standing
+from undraft.rules.text import clip, defuse, one_line
 from undraft.workspace.spec_edits import read_spec
 
 _LONGEST_PLAN = 100_000

@@ -14,7 +14,7 @@ from undraft.rules.answers import Work
 from undraft.rules.ci.excerpt import excerpt
 from undraft.rules.ci.verdict import FailedCheck
 from undraft.rules.errors import InputError
-from undraft.rules.review.text import defuse, one_line
+from undraft.rules.text import defuse, one_line
 
 _MOST_LOGS = 20
 _SUBJECTS = {

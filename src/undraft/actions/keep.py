@@ -8,7 +8,7 @@ from undraft.actions.context import Context
 from undraft.actions.deliver import merge_pushed_commits, push
 from undraft.rules import events as e
 from undraft.rules.errors import RefusedError
-from undraft.rules.review.text import defuse, one_line
+from undraft.rules.text import defuse, one_line
 from undraft.workspace import files
 
 

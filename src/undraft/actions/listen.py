@@ -10,7 +10,7 @@ from undraft.rules.commands import carry_out, held_by
 from undraft.rules.errors import InputError, RefusedError
 from undraft.rules.remarks import Handling, Remark, Triage
 from undraft.rules.report import reason, shown_at_gate
-from undraft.rules.review.text import clip, defuse
+from undraft.rules.text import clip, defuse
 
 _COMMENTS_PER_CALL = 30
 

@@ -12,9 +12,9 @@ from undraft.actions.prepare import prepare_workspace
 from undraft.actions.status import post_status
 from undraft.rules import events as e
 from undraft.rules.errors import InputError
-from undraft.rules.review.text import defuse, one_line
 from undraft.rules.stories.schedule import Schedule, Standing
 from undraft.rules.stories.spec import Story
+from undraft.rules.text import defuse, one_line
 from undraft.workspace.checkout import Checkout
 from undraft.workspace.spec_edits import Tree, find_edits, keep, merge_edits, recall, refuse_stranded_edits
 from undraft.workspace.workspace import BranchMovedError

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from undraft.rules.record import Record
+from undraft.rules.text import storable
 
 _STRICT_KEYWORDS = ("type", "description", "enum")
 _MAX_FAULTS = 5
@@ -45,8 +46,7 @@ def checked_answer(answer: object, schema: type[Record], scrubber: Callable[[str
 def _cleaned(value: object, scrubber: Callable[[str], str]) -> object:
     match value:
         case str():
-            # JSON can spell a NUL and half a surrogate pair; git, Postgres and UTF-8 cannot take them.
-            return scrubber(value.replace("\0", "").encode(errors="replace").decode())
+            return scrubber(storable(value))
         case list():
             return [_cleaned(item, scrubber) for item in value]
         case dict():

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from undraft.rules.review.text import printable
+from undraft.rules.text import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RunName = Annotated[

@@ -10,7 +10,7 @@ from datetime import timedelta
 from undraft.actions.context import Context
 from undraft.cli.output import say
 from undraft.rules.report import reason
-from undraft.rules.review.text import one_line, printable
+from undraft.rules.text import one_line, printable
 from undraft.rules.timeline import describe
 
 _REFRESH_SECONDS = 0.1

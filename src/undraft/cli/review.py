@@ -11,8 +11,8 @@ from undraft.engine.foreground import stop_signals
 from undraft.operations.review import ReviewOrder, ReviewReport, review_alone
 from undraft.rules.errors import InputError, UndraftError
 from undraft.rules.review.posts import headline, place
-from undraft.rules.review.text import count, one_line
 from undraft.rules.settings import AgentName
+from undraft.rules.text import count, one_line
 from undraft.store.home import Home
 from undraft.store.store import Store
 from undraft.workspace.held import held_secrets

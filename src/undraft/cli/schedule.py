@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from undraft.rules.review.text import count, one_line
+from undraft.rules.text import count, one_line
 
 
 def spell_schedule(rows: list[dict[str, Any]]) -> Iterator[str]:

@@ -7,7 +7,7 @@ import typer
 
 from undraft.cli.output import AsJson, put, put_json, say
 from undraft.operations.summaries import count_runs, list_runs
-from undraft.rules.review.text import one_line
+from undraft.rules.text import one_line
 from undraft.store.home import Home
 from undraft.store.store import Store
 

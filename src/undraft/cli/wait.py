@@ -9,7 +9,8 @@ import typer
 
 from undraft.operations.wait import OnProgress, Waiter
 from undraft.operations.wait_request import WaitRequest
-from undraft.rules.ci.outcome import Outcome, plain
+from undraft.rules.ci.outcome import Outcome
+from undraft.rules.text import plain
 from undraft.store.home import Home
 
 _EXIT_CODES = {"green": 0, "red": 1, "wrong_head": 2, "unfinished": 3, "no_ci": 4}

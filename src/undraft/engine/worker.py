@@ -16,8 +16,8 @@ from undraft.engine.connections import Connections
 from undraft.engine.jobs import Jobs
 from undraft.engine.slots import Slot, Slots
 from undraft.rules.report import reason
-from undraft.rules.review.text import one_line
 from undraft.rules.run import Run
+from undraft.rules.text import one_line
 from undraft.store import agenda
 from undraft.store.journal import Journal
 from undraft.store.leases import RENEW_SECONDS, Lease, LeaseLostError, is_held, is_same_process

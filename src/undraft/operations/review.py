@@ -18,7 +18,7 @@ from undraft.rules.layers import Layer, merge
 from undraft.rules.review.ledger import Ledger
 from undraft.rules.review.outcome import ReviewOutcome
 from undraft.rules.review.rounds import digest
-from undraft.rules.review.text import count
+from undraft.rules.text import count
 from undraft.rules.units import Cost
 from undraft.workspace.git import locked
 from undraft.workspace.held import held_secrets

@@ -12,7 +12,7 @@ from undraft.forges.github.address import parse_reference
 from undraft.operations.places import places_of
 from undraft.rules.errors import InputError, NotFoundError, RefusedError
 from undraft.rules.pulls import PullRequest
-from undraft.rules.review.text import clip
+from undraft.rules.text import clip
 from undraft.rules.tickets import MAX_TICKET_CHARACTERS, Place, Ticket, visible
 from undraft.workspace.checkout import Checkout
 

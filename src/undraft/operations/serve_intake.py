@@ -16,7 +16,7 @@ from undraft.operations.start import propose_at
 from undraft.operations.switch import is_switched_off
 from undraft.rules.errors import InputError, OutageError, RefusedError, UndraftError
 from undraft.rules.events import RunStarted
-from undraft.rules.review.text import clip, defuse
+from undraft.rules.text import clip, defuse
 from undraft.rules.tickets import Place
 from undraft.store.journal import Journal
 from undraft.store.labellings import Labelling

@@ -20,11 +20,11 @@ from undraft.operations.start import (
 )
 from undraft.rules.errors import InputError
 from undraft.rules.layers import REPOSITORY_FILE, merge
-from undraft.rules.review.text import count, one_line
 from undraft.rules.run import Run
 from undraft.rules.settings import Settings
 from undraft.rules.stories.schedule import Schedule
 from undraft.rules.stories.spec import MANIFEST, Scope, Spec, Story
+from undraft.rules.text import count, one_line
 from undraft.rules.tickets import Place, Ticket, slugify
 from undraft.store.journal import Journal
 from undraft.workspace.checkout import Checkout

@@ -20,12 +20,13 @@ from undraft.operations.wait_request import WaitRequest
 from undraft.rules.ci.excerpt import excerpt
 from undraft.rules.ci.judge import judge, timed_out
 from undraft.rules.ci.look import Look
-from undraft.rules.ci.outcome import Outcome, describe_progress, plain
+from undraft.rules.ci.outcome import Outcome, describe_progress
 from undraft.rules.ci.verdict import CiQuestion, FailedCheck, Verdict
 from undraft.rules.errors import InputError, NotFoundError, OutageError, RefusedError, UndraftError
 from undraft.rules.layers import REPOSITORY_FILE
 from undraft.rules.secrets import Scrubber
 from undraft.rules.settings import CiSettings
+from undraft.rules.text import plain
 from undraft.store.home import Home
 from undraft.workspace.held import held_secrets
 

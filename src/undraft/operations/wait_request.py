@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Self
 
 from undraft.forges.github.address import Repository, parse_origin, parse_reference, parse_repository
-from undraft.rules.ci.outcome import plain
 from undraft.rules.durations import parse_duration
 from undraft.rules.errors import InputError
 from undraft.rules.record import Record
+from undraft.rules.text import plain
 from undraft.workspace.checkout import Checkout
 
 _LONGEST_DESCRIPTION = 200

@@ -15,8 +15,8 @@ from undraft.rules.review.findings import Findings
 from undraft.rules.review.parts import split
 from undraft.rules.review.rounds import digest
 from undraft.rules.review.settle import MAX_NEW, apply_judgement, merge
-from undraft.rules.review.text import clip, one_line
 from undraft.rules.settings import Cell
+from undraft.rules.text import clip, one_line
 from undraft.workspace.confine import Confinement
 
 _SIDE_BY_SIDE = 16

@@ -6,7 +6,7 @@ from functools import cached_property
 from undraft.panel.base import Base
 from undraft.rules.review.diff import FileDiff, parse_diff, subtract
 from undraft.rules.review.parts import MAX_FILES, MAX_PARTS, PART_SIZE, generated_patterns, split, why_left_out
-from undraft.rules.review.text import one_line
+from undraft.rules.text import one_line
 from undraft.workspace.mirror import Mirror
 
 _DIFF = (

@@ -13,7 +13,7 @@ from undraft.rules.review.diff import subtract
 from undraft.rules.review.ledger import Ledger, build_ledger
 from undraft.rules.review.parts import split
 from undraft.rules.review.settle import MAX_REPEATS
-from undraft.rules.review.text import one_line
+from undraft.rules.text import one_line
 from undraft.workspace.mirror import Mirror
 
 LEDGER_TIMEOUT = 60

@@ -13,14 +13,13 @@ from undraft.panel.lenses import load_lenses
 from undraft.panel.memory import Memory, Unknown, read_ledger, recall
 from undraft.panel.publish import Draft, conclude, publish
 from undraft.panel.request import ReviewRequest
-from undraft.rules.review.findings import blocks
 from undraft.rules.review.flags import Flag, find_flags, list_flags
 from undraft.rules.review.ledger import Ledger
-from undraft.rules.review.outcome import ReviewOutcome
+from undraft.rules.review.outcome import ReviewOutcome, blocks
 from undraft.rules.review.posts import cut_notes
 from undraft.rules.review.rounds import Round, review_key
 from undraft.rules.review.settle import Settlement, merge, settle, unexplained
-from undraft.rules.review.text import count, one_line
+from undraft.rules.text import count, one_line
 from undraft.workspace import files
 from undraft.workspace.mirror import Mirror
 from undraft.workspace.process import end_orphans

@@ -7,9 +7,9 @@ from undraft.rules import actions as a
 from undraft.rules import events as e
 from undraft.rules.ci.verdict import Verdict
 from undraft.rules.plans import MOST_DRAFTS
-from undraft.rules.review.text import count
 from undraft.rules.run import Run
 from undraft.rules.stories.progress import Progress
+from undraft.rules.text import count
 from undraft.rules.units import Head
 
 DAY_BUDGET = "the day's budget"

@@ -13,8 +13,8 @@ from undraft.rules.report import (
     spell_finding,
     spell_verdict,
 )
-from undraft.rules.review.text import clip, defuse, one_line
 from undraft.rules.run import Run
+from undraft.rules.text import clip, defuse, one_line
 from undraft.rules.timeline import spell_rerun
 
 _HEADINGS = {

@@ -7,8 +7,8 @@ from undraft.rules.ci.verdict import Verdict
 from undraft.rules.decide import SWITCH
 from undraft.rules.events import Pause, Task
 from undraft.rules.review.outcome import OpenFinding
-from undraft.rules.review.text import count, one_line
 from undraft.rules.run import Run
+from undraft.rules.text import count, one_line
 from undraft.rules.units import Cost
 
 

@@ -3,7 +3,7 @@
 from undraft.rules import events as e
 from undraft.rules.remarks import Remark
 from undraft.rules.report import spell_pause, spell_task, spell_verdict
-from undraft.rules.review.text import count, one_line
+from undraft.rules.text import count, one_line
 
 
 def describe(event: e.Event) -> str | None:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from undraft.rules.review.text import printable
+from undraft.rules.text import printable
 
 _LONGEST_MARKDOWN = 50_000
 

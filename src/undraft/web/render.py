@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from undraft.rules.report import spell_time
 from undraft.rules.review.findings import rank
-from undraft.rules.review.text import clip, one_line, printable
+from undraft.rules.text import clip, one_line, printable
 from undraft.web.markup import markdown, sentence, verbatim, web_link
 
 

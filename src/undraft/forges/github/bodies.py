@@ -3,6 +3,8 @@
 import re
 from urllib.parse import quote, unquote
 
+from undraft.rules.text import one_line, storable
+
 BODY_LIMIT = 65_536
 _TITLE_LIMIT = 256
 _CUT_NOTICE = f"\n\n… *(cut here: GitHub takes at most {BODY_LIMIT:,} characters)*"
@@ -20,7 +22,7 @@ def unmark(text: str) -> tuple[str | None, str]:
 
 
 def fit_body(text: str) -> str:
-    text = _sendable(text).rstrip()
+    text = storable(text).rstrip()
     if len(text) <= BODY_LIMIT:
         return text
     kept = text[: BODY_LIMIT - len(_CUT_NOTICE)]
@@ -31,10 +33,4 @@ def fit_body(text: str) -> str:
 
 
 def fit_title(text: str) -> str:
-    title = " ".join(_sendable(text).split())
-    return title if len(title) <= _TITLE_LIMIT else f"{title[: _TITLE_LIMIT - 1]}…"
-
-
-def _sendable(text: str) -> str:
-    """Logs and file names can hold NUL, and bytes that are not UTF-8."""
-    return text.replace("\0", "").encode(errors="replace").decode()
+    return one_line(storable(text), _TITLE_LIMIT)

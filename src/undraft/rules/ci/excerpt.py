@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from undraft.rules.review.text import printable
+from undraft.rules.text import printable
 
 _LINE_LIMIT = 400
 _BEFORE, _AFTER = 3, 12

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from undraft.rules.ci.verdict import FailedCheck, Verdict
 from undraft.rules.record import Record
-from undraft.rules.review.text import one_line, printable
+from undraft.rules.text import plain, printable
 
 Status = Literal["green", "red", "no_ci", "unfinished", "wrong_head"]
 
@@ -78,11 +78,6 @@ def describe_progress(verdict: Verdict) -> str:
 def name_some(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
     return ", ".join(plain(name, 100) for name in names[:_MOST_NAMES]) + more
-
-
-def plain(text: str, limit: int = 2000) -> str:
-    """Whoever writes a workflow names its jobs, and must not get to start a new line or steer a terminal."""
-    return one_line(" ".join(map(printable, text.split())), limit)
 
 
 def _sentence(description: str, words: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from undraft.rules.review.findings import rank
 from undraft.rules.review.ledger import Entry, Ledger
-from undraft.rules.review.text import clip, count
+from undraft.rules.text import clip, count
 
 ROUNDS = 3
 BUDGET = 60_000

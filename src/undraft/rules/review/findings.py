@@ -27,10 +27,6 @@ def rank(severity: Severity) -> int:
     return get_args(Severity).index(severity)
 
 
-def blocks(severity: Severity) -> bool:
-    return rank(severity) <= rank("high")
-
-
 def wording(path: str, body: str) -> tuple[str, str]:
     """What two findings share when they are the same beyond doubt. The line is left out, because lines shift."""
     return path, " ".join(body.casefold().split())

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from undraft.rules.review.diff import FileDiff
-from undraft.rules.review.text import count, one_line
+from undraft.rules.text import count, one_line
 
 _MAX_FLAGS = 30
 _PROSE = (".md", ".rst", ".txt", ".adoc")

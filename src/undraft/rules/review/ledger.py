@@ -17,7 +17,7 @@ from undraft.rules.review.rounds import (
     read_record,
     read_thread_key,
 )
-from undraft.rules.review.text import restore
+from undraft.rules.text import restore
 
 _DISMISS = re.compile(r"^/undraft[ \t]+dismiss\b(.*)", re.MULTILINE | re.IGNORECASE)
 _MORE = re.compile(r"^/undraft[ \t]+review\b", re.MULTILINE | re.IGNORECASE)

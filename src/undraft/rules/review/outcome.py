@@ -5,6 +5,10 @@ from undraft.rules.record import Record
 Severity = Literal["critical", "high", "medium", "low", "nit"]
 
 
+def blocks(severity: Severity) -> bool:
+    return severity in ("critical", "high")
+
+
 class OpenFinding(Record):
     """A finding that stands after a round, whether new or carried over."""
 
@@ -18,7 +22,7 @@ class OpenFinding(Record):
 
     @property
     def blocks(self) -> bool:
-        return self.severity in ("critical", "high")
+        return blocks(self.severity)
 
 
 class ReviewOutcome(Record):

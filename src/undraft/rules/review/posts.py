@@ -9,7 +9,7 @@ from undraft.rules.review.ledger import Entry
 from undraft.rules.review.outcome import OpenFinding, ReviewOutcome
 from undraft.rules.review.rounds import Closing, Round, escape, thread_key, write_record
 from undraft.rules.review.settle import MAX_NEW, MAX_REPEATS, Settlement
-from undraft.rules.review.text import clip, count, defuse, one_line
+from undraft.rules.text import clip, count, defuse, one_line
 
 # GitHub refuses a body of more than 65,536 characters.
 _BODY_LIMIT = 62_000

@@ -12,7 +12,7 @@ from undraft.rules.review.outcome import OpenFinding, Severity
 
 FINDING_ID = re.compile(r"\bF[0-9a-f]{7}\b")
 _RECORD = re.compile(r"<!-- round (\{[^<>]*\}) -->")
-_THREAD_KEY = re.compile(rf"finding:({FINDING_ID.pattern}):(critical|high|medium|low|nit)")
+_THREAD_KEY = re.compile(rf"finding:({FINDING_ID.pattern}):({'|'.join(get_args(Severity))})")
 
 Closing = Literal["resolved", "found_resolved", "refused"]
 """How it went when we came to resolve the thread of a cleared finding."""

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from undraft.rules.review.findings import Finding, Findings, blocks, rank, wording
+from undraft.rules.review.findings import Finding, Findings, rank, wording
 from undraft.rules.review.flags import Flag
 from undraft.rules.review.ledger import Entry, Ledger
-from undraft.rules.review.outcome import Severity
+from undraft.rules.review.outcome import Severity, blocks
 
 MAX_NEW = 10
 MAX_REPEATS = 2

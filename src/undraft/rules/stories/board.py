@@ -6,9 +6,9 @@ from datetime import datetime
 import yaml
 
 from undraft.rules.errors import InputError
-from undraft.rules.review.text import count, one_line
 from undraft.rules.stories.documents import codec_of, compose, decode, fault, line_of, spelling
 from undraft.rules.stories.spec import Story
+from undraft.rules.text import count, one_line
 
 STATUSES = ("backlog", "ready-for-dev", "in-progress", "review", "done")
 STARTABLE = STATUSES[:2]

@@ -8,9 +8,9 @@ from functools import cache
 import yaml
 
 from undraft.rules.errors import InputError
-from undraft.rules.review.text import one_line
 from undraft.rules.stories.documents import compose, decode, fault, is_null, line_of, spelling
 from undraft.rules.stories.spec import Story
+from undraft.rules.text import one_line
 from undraft.rules.tickets import MAX_TICKET_CHARACTERS
 
 _ID = re.compile(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*")

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from undraft.rules.errors import InputError
-from undraft.rules.review.text import one_line
 from undraft.rules.settings import PlanMode
 from undraft.rules.stories.board import STARTABLE, STATUSES, Board, number_of
 from undraft.rules.stories.manifest import prefixes, read_manifest
 from undraft.rules.stories.spec import Spec, Story
 from undraft.rules.stories.story_file import StoryFile
+from undraft.rules.text import one_line
 
 _SENTINELS = ("unresolved", "ambiguous")
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from undraft.rules.review.text import clip, defuse, one_line, restore
+from undraft.rules.text import clip, defuse, one_line, restore
 
 CLOSES = re.compile(r"\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?\s+(\S*#\d|\S+/issues/\d|gh-\d)", re.IGNORECASE)
 PIECES = ["@", "ann", "<", "!--", "img src=x>", "!", "[a](http://x)", "&", "#64;", "commat;", "`", "\\", "\n", " "]
