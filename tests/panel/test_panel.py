@@ -143,7 +143,7 @@ async def test_house_rules_and_lenses_come_from_the_base(desk):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"rules.MD": "No floats.".encode("utf-16")}, "rules.MD is not UTF-8"),
+        ({"rules.MD": "No café.".encode("latin-1")}, "rules.MD, line 1: this is not UTF-8"),
         ({"lenses/edge-case.md": "\r\n"}, "edge-case.md is empty"),
         ({"a.md": "a" * 60_000, "b.md": "b" * 60_000}, "100 KB in all"),
     ],

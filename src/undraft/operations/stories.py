@@ -18,6 +18,7 @@ from undraft.operations.start import (
     propose_at,
     propose_from,
 )
+from undraft.rules.decoding import decode_leniently
 from undraft.rules.errors import InputError
 from undraft.rules.layers import REPOSITORY_FILE, merge
 from undraft.rules.run import Run
@@ -177,7 +178,7 @@ def _locate(request: StoriesRequest, settings: Settings, root: Path) -> Spec:
 
 def _ticket(spec: Spec, root: Path) -> Ticket:
     name = Path(spec.path).stem if spec.is_sprint else Path(spec.path).name
-    written = (Tree(root).read(f"{spec.path}/SPEC.md") or b"").decode("utf-8-sig", errors="replace")
+    written = decode_leniently(Tree(root).read(f"{spec.path}/SPEC.md") or b"")
     heading = re.search(r"^# +(\S.*)", written, re.MULTILINE)
     title = one_line(heading[1] if heading else f"Stories of {spec.path}", 100)
     return Ticket(name=spec.path, slug=slugify(name), title=title, text=title, digest="stories")

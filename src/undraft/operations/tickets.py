@@ -4,11 +4,10 @@ from pathlib import Path
 
 from undraft.forges.forge import Forge
 from undraft.forges.github.address import parse_reference
+from undraft.rules.decoding import decode
 from undraft.rules.errors import InputError, NotFoundError
 from undraft.rules.pulls import Issue
 from undraft.rules.tickets import MAX_TICKET_CHARACTERS, Place, Ticket
-
-_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 def issue_number(argument: str, place: Place) -> int | None:
@@ -47,10 +46,4 @@ def read_file_ticket(path: Path, root: Path) -> Ticket:
         ) from error
     if len(content) > 4 * MAX_TICKET_CHARACTERS:
         raise InputError(f"{path} is longer than {MAX_TICKET_CHARACTERS:,} characters. Split it into smaller tickets.")
-    try:
-        text = content.decode("utf-16" if content.startswith(_UTF16_MARKS) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text: it holds zero bytes. Save it as UTF-8.")
-    return Ticket.from_markdown(file_ticket_name(path, root), path.stem, text)
+    return Ticket.from_markdown(file_ticket_name(path, root), path.stem, decode(str(path), content))

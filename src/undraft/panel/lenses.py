@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from undraft.panel.base import Base
 from undraft.prompts import render
+from undraft.rules.decoding import decode
 from undraft.rules.errors import InputError
 from undraft.rules.settings import Settings
 
@@ -31,10 +32,7 @@ async def load_lenses(settings: Settings, base: Base) -> Lenses:
             raise InputError(f"{path} is a link to no file of this repository. Fix or delete it on the base branch.")
         if len(content) > _SIZE_LIMIT:
             raise InputError(f"{path} goes into every review prompt, so shorten it to {_SIZE_LIMIT // 1000} KB.")
-        try:
-            return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig")).strip()
-        except UnicodeDecodeError:
-            raise InputError(f"{path} is not UTF-8. Save it as UTF-8 on the base branch.") from None
+        return re.sub(r"\r\n?", "\n", decode(path, content)).strip()
 
     by_name = {}
     for name in dict.fromkeys(cell.lens for cell in settings.review.panel):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from undraft.rules.decoding import decode_leniently
 from undraft.rules.errors import InputError
 from undraft.rules.secrets import secrets_in_file
 
@@ -42,9 +43,7 @@ def _matching(checkout: Path, patterns: Sequence[str]) -> Iterator[str]:
 def secrets_of(file: Path) -> list[str]:
     if file.stat().st_size > _LARGEST_SETTINGS_FILE:
         return []
-    content = file.read_bytes()
-    is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return secrets_in_file(content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace"))
+    return secrets_in_file(decode_leniently(file.read_bytes()))
 
 
 def ignore_rule(path: str) -> str:

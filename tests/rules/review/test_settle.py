@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.rules.review.history import US, WRITER, History
-from undraft.rules.review.findings import Finding, Findings, blocks
+from undraft.rules.review.findings import Finding, Findings
+from undraft.rules.review.outcome import blocks
 from undraft.rules.review.settle import apply_judgement, settle
 
 

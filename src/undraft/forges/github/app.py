@@ -11,6 +11,7 @@ from undraft.forges.github.budget import Clock
 from undraft.forges.github.client import Client
 from undraft.forges.github.faults import TokenRejectedError
 from undraft.forges.github.replies import Json, seconds
+from undraft.rules.decoding import decode_leniently
 from undraft.rules.errors import InputError, OutageError, RefusedError
 from undraft.rules.secrets import Scrubber
 
@@ -37,8 +38,8 @@ class App:
         if not re.fullmatch(r"[\w.]+", app_id):
             raise InputError(f"{_ID} must be the App ID or the client ID from the App's settings page.")
         try:
-            with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
-                return cls(app_id, file.read(_LARGEST_KEY).strip())
+            with Path(path).expanduser().open("rb") as file:
+                return cls(app_id, decode_leniently(file.read(_LARGEST_KEY)).replace("\r\n", "\n").strip())
         except OSError as error:
             raise InputError(f"{_KEY_FILE} cannot be read: {error.strerror}. Set it to the App's .pem file.") from None
 

@@ -5,8 +5,9 @@ from datetime import datetime
 
 import yaml
 
+from undraft.rules.decoding import codec_of
 from undraft.rules.errors import InputError
-from undraft.rules.stories.documents import codec_of, compose, decode, fault, line_of, spelling
+from undraft.rules.stories.documents import compose, fault, line_of, listing_text, spelling
 from undraft.rules.stories.spec import Story
 from undraft.rules.text import count, one_line
 
@@ -27,7 +28,7 @@ def number_of(key: str) -> str:
 
 class Board:
     def __init__(self, path: str, content: bytes) -> None:
-        self._path, self._codec, self._text = path, codec_of(content), decode(path, content)
+        self._path, self._codec, self._text = path, codec_of(content), listing_text(path, content)
         root = compose(path, self._text)
         self._top = self._mapping(root) if isinstance(root, yaml.MappingNode) else {}
         entries = self._top.get("development_status")

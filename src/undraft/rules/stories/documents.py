@@ -1,10 +1,10 @@
 """Reading YAML as nodes, which keep each value's line and its spelling: `010` stays `010`."""
 
-import codecs
 from typing import cast
 
 import yaml
 
+from undraft.rules.decoding import decode
 from undraft.rules.errors import InputError
 
 MAX_BYTES = 20_000_000
@@ -16,21 +16,12 @@ _REMEDIES = {
     "<<<<<<<": "Resolve the merge conflict.",
     "": "Check the indentation, and put text that holds a colon in quotes.",
 }
-_CODECS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
-def codec_of(content: bytes) -> str:
-    return next((codec for mark, codec in _CODECS.items() if content.startswith(mark)), "utf-8")
-
-
-def decode(path: str, content: bytes) -> str:
+def listing_text(path: str, content: bytes) -> str:
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES // 1_000_000} MB. Split it.")
-    try:
-        return content.decode(codec_of(content))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
+    return decode(path, content)
 
 
 def compose(path: str, text: str) -> yaml.Node | None:

@@ -8,7 +8,7 @@ from functools import cache
 import yaml
 
 from undraft.rules.errors import InputError
-from undraft.rules.stories.documents import compose, decode, fault, is_null, line_of, spelling
+from undraft.rules.stories.documents import compose, fault, is_null, line_of, listing_text, spelling
 from undraft.rules.stories.spec import Story
 from undraft.rules.text import one_line
 from undraft.rules.tickets import MAX_TICKET_CHARACTERS
@@ -21,7 +21,7 @@ _KEYS = ("id", "title", "description", "invoke_dev_with", *_FLAGS)
 
 def read_manifest(path: str, content: bytes) -> tuple[list[Story], list[str]]:
     """The stories, and notes on keys that look misspelt."""
-    root = compose(path, decode(path, content))
+    root = compose(path, listing_text(path, content))
     if root is None or not root.value:
         raise InputError(f"{path}, line 1: it lists no stories. Add one, with an id, a title and a description.")
     if not isinstance(root, yaml.SequenceNode):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from undraft.rules.stories.documents import codec_of
+from undraft.rules.decoding import codec_of, decode_leniently
 
 _WORKABLE = ("draft", "ready-for-dev", "in-progress", "in-review", "done")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -16,7 +16,7 @@ _RESULT = re.compile(r"##\s+Auto\s+Run\s+Result\W*", re.IGNORECASE)
 class StoryFile:
     def __init__(self, path: str, content: bytes) -> None:
         self.path, self._codec = path, codec_of(content)
-        saved = content.decode(self._codec, errors="replace")
+        saved = decode_leniently(content)
         self._newline = "\r\n" if "\r\n" in saved else "\n"
         self.text = saved.replace("\r\n", "\n").replace("\r", "\n")
         self._front = _FRONT_MATTER.match(self.text)
