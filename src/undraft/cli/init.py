@@ -6,7 +6,7 @@ import typer
 
 from undraft.cli.output import put, say
 from undraft.operations.init import save_commands, suggest_commands
-from undraft.operations.places import places_of, require_checkout
+from undraft.operations.places import place_of, require_checkout
 from undraft.rules.errors import InputError
 from undraft.rules.layers import REPOSITORY_FILE
 from undraft.store.home import Home
@@ -25,7 +25,7 @@ def init(
 
 async def _init(shared: bool, dry_run: bool) -> None:
     checkout = await require_checkout(Path.cwd())
-    suggestion, place = await suggest_commands(checkout), (await places_of(checkout))[0]
+    suggestion, place = await suggest_commands(checkout), await place_of(checkout)
     lines = [*(f"set-up: {line}" for line in suggestion.setup), *(f"CI:     {line}" for line in suggestion.ci)]
     if lines:
         put("\n".join(lines))

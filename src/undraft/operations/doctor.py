@@ -10,7 +10,7 @@ from undraft.actions.settings import settings_from, user_settings
 from undraft.agents.programs import choose_agent, require_program, who_pays
 from undraft.engine.connections import Connections
 from undraft.forges.github.address import default_host
-from undraft.operations.places import places_of, require_checkout
+from undraft.operations.places import place_of, require_checkout
 from undraft.operations.preflight import read_settings
 from undraft.rules.errors import InputError, UndraftError
 from undraft.rules.layers import REPOSITORY_FILE, Layer, check_layer, parse_toml
@@ -60,7 +60,7 @@ async def diagnose(home: Home, folder: Path) -> list[Diagnosis]:
         with checking("repository") as diagnosis:
             diagnosis.detail = "none here. Run this in your repository too, to check its login and settings"
             if checkout := await Checkout.find(folder):
-                place = (await places_of(await require_checkout(folder)))[0]
+                place = await place_of(await require_checkout(folder))
                 async with Connections(store) as connections:
                     base = await (await connections.forge(place)).default_branch()
                     committed = (await read_settings(connections, place, base, _NO_CI)).committed

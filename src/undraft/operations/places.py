@@ -22,3 +22,8 @@ async def places_of(checkout: Checkout) -> list[Place]:
     root, origin = str(checkout.root), parse_origin(await checkout.origin_url() or "")
     local = Place(forge="local", repository=root, checkout=root)
     return [Place(forge="github", repository=origin.key, checkout=root), local] if origin else [local]
+
+
+async def place_of(checkout: Checkout, *, local: bool = False) -> Place:
+    """The forge that work in this checkout goes to."""
+    return (await places_of(checkout))[-1 if local else 0]

@@ -9,7 +9,7 @@ from pathlib import Path
 from undraft.engine.connections import Connections
 from undraft.forges.forge import Forge
 from undraft.forges.github.address import parse_reference
-from undraft.operations.places import places_of
+from undraft.operations.places import place_of
 from undraft.rules.errors import InputError, NotFoundError, RefusedError
 from undraft.rules.pulls import PullRequest
 from undraft.rules.text import clip
@@ -71,7 +71,7 @@ async def find_target(connections: Connections, text: str, folder: Path, *, loca
 
 async def _place_around(folder: Path, local: bool) -> Place:
     if checkout := await Checkout.find(folder):
-        return (await places_of(checkout))[-1 if local else 0]
+        return await place_of(checkout, local=local)
     raise InputError(
         f"{folder} is not inside a git repository. Name the pull request as OWNER/REPO#42, or by its link."
     )

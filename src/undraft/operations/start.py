@@ -8,7 +8,7 @@ from undraft.engine.connections import Connections
 from undraft.engine.foreground import drive
 from undraft.forges.forge import Forge
 from undraft.operations.answer import look_afresh
-from undraft.operations.places import places_of, require_checkout
+from undraft.operations.places import place_of, require_checkout
 from undraft.operations.preflight import Preflight, preflight
 from undraft.operations.prune import prune
 from undraft.operations.tickets import issue_number, read_file_ticket, read_issue
@@ -49,7 +49,7 @@ async def propose(request: RunRequest, connections: Connections) -> Proposal:
     if (request.ticket is None) == (request.message is None):
         raise InputError(ONE_TICKET)
     checkout = await require_checkout(request.folder)
-    place = (await places_of(checkout))[-1 if request.local else 0]
+    place = await place_of(checkout, local=request.local)
     source: Issue | Ticket
     if request.ticket is None:
         source = Ticket.from_message(request.message or "")

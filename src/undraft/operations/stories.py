@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from undraft.engine.connections import Connections
-from undraft.operations.places import places_of, require_checkout
+from undraft.operations.places import place_of, require_checkout
 from undraft.operations.preflight import read_settings
 from undraft.operations.skills import find_skill
 from undraft.operations.start import (
@@ -18,6 +18,7 @@ from undraft.operations.start import (
     propose_at,
     propose_from,
 )
+from undraft.operations.story_rows import note_passed_over, schedule_rows, spell_skill
 from undraft.rules.decoding import decode_leniently
 from undraft.rules.errors import InputError
 from undraft.rules.layers import REPOSITORY_FILE, merge
@@ -55,8 +56,8 @@ class Survey:
     has_work: bool = True
 
     def describe(self, schedule: Schedule, settings: Settings, finished: list[Story]) -> None:
-        self.rows = _rows(schedule, self.spec, settings, finished)
-        self.notes += [*schedule.notes, *_passed_over(self.rows), _spell_skill(self.spec, settings)]
+        self.rows = schedule_rows(schedule, self.spec, settings, finished)
+        self.notes += [*schedule.notes, *note_passed_over(self.rows), spell_skill(self.spec, settings)]
 
 
 async def survey(request: StoriesRequest, connections: Connections, *, dry_run: bool) -> Survey:
@@ -64,7 +65,7 @@ async def survey(request: StoriesRequest, connections: Connections, *, dry_run: 
     if request.spec is not None and request.sprint is not None:
         raise InputError("--spec and --sprint contradict each other. Give one.")
     checkout = await require_checkout(request.run.folder)
-    place = (await places_of(checkout))[-1 if request.run.local else 0]
+    place = await place_of(checkout, local=request.run.local)
     forge = await connections.forge(place)
     mirror, base = connections.mirror(place, forge), request.run.base or await forge.default_branch()
     checked = await read_settings(connections, place, base, request.run.flags, needs_ci=False)
@@ -117,35 +118,6 @@ async def propose_stories(request: StoriesRequest, found: Survey, connections: C
     proposal = await propose_at(found.place, found.ticket, connections, base=request.run.base, flags=request.run.flags)
     proposal.started = proposal.started.model_copy(update={"spec": found.spec})
     return await propose_from(found.checkout, proposal)
-
-
-def _rows(schedule: Schedule, spec: Spec, settings: Settings, finished: list[Story]) -> list[dict[str, Any]]:
-    coming = list(schedule.remaining({story.id for story in finished}, finished[-1].epic if finished else None))
-    order = {standing.story.id: number for number, standing in enumerate(coming, 1)}
-    others = [schedule.standing(story) for story in schedule.in_scope() if story.id not in order]
-    rows = []
-    for standing in (*coming, *others):
-        story, number = standing.story, order.get(standing.story.id)
-        needs_plan = not standing.is_planned or standing.status == "done"
-        checkpoints = {
-            "plan": number and "human" in story.plan_mode(settings.build.plan) and needs_plan,
-            "done": number and number < len(coming) and (story.done_checkpoint or spec.scope.step),
-        }
-        is_by_board = schedule.board and not standing.obstacle
-        rows.append(
-            {
-                "order": number,
-                "id": story.id,
-                "title": story.title,
-                "state": schedule.board.status(story.id) if schedule.board and is_by_board else standing.status,
-                "spec_checkpoint": story.spec_checkpoint or "human" in settings.build.plan,
-                "done_checkpoint": story.done_checkpoint or spec.scope.step,
-                "pauses": [name for name, pauses in checkpoints.items() if pauses],
-                "obstacle": standing.obstacle if number else None,
-                "is_passed_over": bool(schedule.board and schedule.board.status(story.id) in ("in-progress", "review")),
-            }
-        )
-    return rows
 
 
 def _locate(request: StoriesRequest, settings: Settings, root: Path) -> Spec:
@@ -224,16 +196,3 @@ def _require_same_scope(run: Run, pinned: Scope, given: Scope, schedule: Schedul
             f"Run {run.id} is open for {run.ticket.name}, and keeps its scope: {str(pinned) or 'all stories'}. "
             f"Leave out {given} to continue it. For a new scope, first merge it or `undraft cancel {run.id}`."
         )
-
-
-def _passed_over(rows: list[dict[str, Any]]) -> list[str]:
-    keys = ", ".join(row["id"] for row in rows if row["is_passed_over"])
-    return [f"Passed over, since they are in progress or in review: {one_line(keys, 400)}."] if keys else []
-
-
-def _spell_skill(spec: Spec, settings: Settings) -> str:
-    if spec.skill:
-        copied = " What git lacks of it is copied into the workspace, and never committed." if spec.skill.copies else ""
-        return f"Stories go to the project's skill {spec.skill.name}.{copied}"
-    why = 'stories.skill is "none"' if settings.stories.skill else "No BMAD skill is installed"
-    return f"{why}, so stories get Undraft's own prompt."
