@@ -11,6 +11,7 @@ from tests.agents.caller import Sleep, wait_until, write
 from tests.rig.model import DONE, Answer, Hang, Overloaded, Prose, Refuse, Shell, Tool, Unauthorized, UsageLimit
 from undraft.rules.calls import Session
 
+NO_SUBSCRIPTION = "OAuth authentication is currently not allowed for this organization."
 REPLY_USD = 0.006
 
 
@@ -91,6 +92,21 @@ def test_a_refused_request_is_a_crash_with_the_agents_name_and_code(cli, model, 
 def test_trouble_at_the_vendor_makes_the_agent_unavailable(cli, model, vendor, step, words):
     model.script = lambda _: [step]
     result = cli.call(vendor)
+    assert result.outcome == "unavailable"
+    assert words in result.reason
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        (Refuse(400, "invalid_request_error", "You have reached your specified workspace API usage limits."), "limit"),
+        (Refuse(402, "billing_error", "Check your payment details."), "credit"),
+        (Refuse(403, "permission_error", NO_SUBSCRIPTION), "plan"),
+    ],
+)
+def test_an_account_that_cannot_pay_makes_claude_unavailable(cli, model, step, words):
+    model.script = lambda _: [step]
+    result = cli.call("claude")
     assert result.outcome == "unavailable"
     assert words in result.reason
 

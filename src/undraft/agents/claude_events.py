@@ -1,18 +1,25 @@
 """Claude Code's stream of events, read into a report and a log."""
 
 import json
+import re
 from typing import Any
 
-from undraft.agents.agent import LOGIN_LAPSED, OVERLOADED, USAGE_LIMIT, Report
-from undraft.agents.answers import json_object
-from undraft.agents.transcript import tool_output
+from undraft.agents.agent import LOGIN_LAPSED, OVERLOADED, USAGE_LIMIT
+from undraft.agents.events import Events, tool_output
 
+_NO_CREDIT = "has no credit left"
 _OUTAGES = {
     "rate_limit": USAGE_LIMIT,
-    "billing_error": "has no credit left",
+    "billing_error": _NO_CREDIT,
+    "oauth_org_not_allowed": "cannot use your subscription: check that its plan is active and paid",
     "authentication_failed": f"{LOGIN_LAPSED}: run `claude auth login`",
     "server_error": OVERLOADED,
     "overloaded": OVERLOADED,
+}
+# Claude Code has no name for these refusals, and passes on the API's status and words.
+_UNNAMED_OUTAGES = {
+    r"API Error: 402 ": _NO_CREDIT,
+    r"API Error: 400 You have reached your specified (workspace )?API usage limits": USAGE_LIMIT,
 }
 # Claude Code gives a cost only at the end. Until then we estimate it from its list prices, in dollars per million.
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -27,19 +34,19 @@ _LOGIN_RETRIES = 3
 _TELLING_INPUTS = ("command", "file_path", "pattern", "skill", "url", "query", "description")
 
 
-class ClaudeEvents:
+class ClaudeEvents(Events):
     def __init__(self, earlier_usd: float) -> None:
-        self.report = Report()
+        super().__init__()
         self._earlier_usd = earlier_usd
         self._reported_usd = 0.0
         self._estimates: dict[str, dict[str, float]] = {}
         self._message, self._prices = "", _PRICES["opus"]
         self._api_error = ""
 
-    def read(self, line: str) -> str:
+    def _take(self, event: dict[str, Any]) -> str:
         report = self.report
-        match json_object(line):
-            case {"type": "system", "subtype": "init", "session_id": str(session_id)} as event:
+        match event:
+            case {"type": "system", "subtype": "init", "session_id": str(session_id)}:
                 report.session_id, report.finished = session_id, False
                 return f"claude {event.get('claude_code_version')}, model {event.get('model')}, session {session_id}"
             case {"type": "system", "subtype": "api_retry", "attempt": int(attempt), "error": str(error)}:
@@ -52,23 +59,16 @@ class ClaudeEvents:
                 self._estimate(self._message, usage)
             case {"type": "stream_event", "event": {"type": "message_start", "message": dict(message)}}:
                 self._message = self._count(message)
-            case {"type": "assistant", "message": {"content": list(blocks)} as message} as event:
+            case {"type": "assistant", "message": {"content": list(blocks)} as message}:
                 self._api_error = str(event.get("error") or "")
                 if not self._api_error:
                     self._count(message)
                 return "\n".join(filter(None, map(self._said, blocks)))
             case {"type": "user", "message": {"content": list(blocks)}}:
                 return "\n".join(filter(None, map(_returned, blocks)))
-            case {"type": "result"} as event:
+            case {"type": "result"}:
                 return self._finish(event)
-            case {"type": _}:
-                pass
-            case _:
-                return line
         return ""
-
-    def exited(self, code: int | None) -> None:
-        pass
 
     def _said(self, block: object) -> str:
         match block:
@@ -115,9 +115,15 @@ class ClaudeEvents:
                 report.cost_usd = total - self._earlier_usd if total >= self._earlier_usd else report.cost_usd or 0
         report.gave_up = event.get("subtype") == "error_max_structured_output_retries"
         if event.get("is_error"):
-            report.outage = _OUTAGES.get(self._api_error, "")
+            report.outage = _outage(self._api_error, str(event.get("result")))
             return "\n".join(map(str, event.get("errors") or ()))
         return f"Answer: {json.dumps(report.answer, ensure_ascii=False)}" if report.answer is not None else ""
+
+
+def _outage(api_error: str, said: str) -> str:
+    if api_error == "unknown":
+        return next((why for words, why in _UNNAMED_OUTAGES.items() if re.match(words, said)), "")
+    return _OUTAGES.get(api_error, "")
 
 
 def _returned(block: object) -> str:

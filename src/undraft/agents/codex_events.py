@@ -3,10 +3,11 @@
 import re
 from contextlib import suppress
 from datetime import date, datetime
+from typing import Any
 
-from undraft.agents.agent import LOGIN_LAPSED, OVERLOADED, USAGE_LIMIT, Report
+from undraft.agents.agent import LOGIN_LAPSED, OVERLOADED, USAGE_LIMIT
 from undraft.agents.answers import json_object
-from undraft.agents.transcript import tool_output
+from undraft.agents.events import Events, tool_output
 
 # A failed turn has no error code, only Codex's own words. They come before anything that it quotes.
 _OUTAGES = {
@@ -20,14 +21,14 @@ _OUTAGES = {
 _RESET = re.compile(r"again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)")
 
 
-class CodexEvents:
+class CodexEvents(Events):
     def __init__(self) -> None:
-        self.report = Report()
+        super().__init__()
         self._last_words: str | None = None
 
-    def read(self, line: str) -> str:
+    def _take(self, event: dict[str, Any]) -> str:
         report = self.report
-        match json_object(line):
+        match event:
             case {"type": "thread.started", "thread_id": str(thread_id)}:
                 report.session_id = thread_id
                 return f"codex, session {thread_id}"
@@ -36,7 +37,7 @@ class CodexEvents:
                 return report.activity
             case {"type": "item.completed", "item": dict(item)}:
                 return self._completed(item)
-            case {"type": "turn.completed"} as event:
+            case {"type": "turn.completed"}:
                 report.answer, report.finished = self._last_words, True
                 usage = event.get("usage") or {}
                 return f"Tokens in this session: {usage.get('input_tokens')} in, {usage.get('output_tokens')} out"
@@ -46,14 +47,7 @@ class CodexEvents:
                 report.available_at = _reset_time(message)
             case {"type": "error", "message": str(message)}:
                 return message
-            case {"type": _}:
-                pass
-            case _:
-                return line
         return ""
-
-    def exited(self, code: int | None) -> None:
-        pass
 
     def _completed(self, item: dict[str, object]) -> str:
         match item:
