@@ -17,8 +17,7 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture(autouse=True)
 def logged_out(github: GitHub, monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
-    for name in ("GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"):
-        monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("GH_TOKEN")
     monkeypatch.setenv("PATH", str(program("gh").parent), prepend=":")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("GH_CONFIG_DIR", str(tmp_path))
@@ -41,6 +40,8 @@ async def test_the_first_source_with_a_token_wins_and_the_token_is_scrubbed(
         (None, "made-up-token-of-gh"),
         ("GITHUB_TOKEN", "made-up-second"),
         ("GH_TOKEN", "made-up-first"),
+        ("GITHUB_ENTERPRISE_TOKEN", "made-up-servers-second"),
+        ("GH_ENTERPRISE_TOKEN", "made-up-servers-first"),
     ]:
         if name:
             monkeypatch.setenv(name, f"{token}\n")
@@ -48,6 +49,15 @@ async def test_the_first_source_with_a_token_wins_and_the_token_is_scrubbed(
             assert await client.token() == token
         assert token not in scrubber(f"It is {token}.")
     assert github.requests == []
+
+
+@pytest.mark.parametrize("host", ["github.com", "acme.ghe.com"])
+async def test_a_servers_token_is_not_taken_for_githubs_own_hosts(monkeypatch: pytest.MonkeyPatch, host: str):
+    monkeypatch.setenv("GH_TOKEN", "made-up-public")
+    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "made-up-servers")
+    # No request is sent, and the API's address is still the test GitHub's.
+    async with aclosing(await connect(host, Scrubber())) as client:
+        assert await client.token() == "made-up-public"
 
 
 @pytest.mark.parametrize("has_gh", [True, False])

@@ -11,7 +11,8 @@ def github(monkeypatch: pytest.MonkeyPatch) -> Iterator[GitHub]:
     with GitHub() as github:
         for name, value in github.env().items():
             monkeypatch.setenv(name, value)
-        monkeypatch.delenv("GITHUB_TOKEN", raising=False)
+        for name in ("GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"):
+            monkeypatch.delenv(name, raising=False)
         yield github
 
 

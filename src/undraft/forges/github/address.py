@@ -41,6 +41,10 @@ def default_host() -> str:
     return urlsplit(os.environ.get("GITHUB_API_URL", "")).netloc.lower().removeprefix("api.") or PUBLIC_HOST
 
 
+def is_enterprise_server(host: str) -> bool:
+    return host != PUBLIC_HOST and not host.endswith(".ghe.com")
+
+
 def git_url(repository: Repository) -> str:
     server = os.environ.get("GITHUB_SERVER_URL", "").rstrip("/")
     if urlsplit(server).netloc.lower() != repository.host:

@@ -3,13 +3,15 @@ import os
 import re
 import subprocess
 
-from undraft.forges.github.address import Repository
+from undraft.forges.github.address import Repository, is_enterprise_server
 from undraft.forges.github.app import App, AppClient
 from undraft.forges.github.client import Client
 from undraft.rules.errors import InputError, OutageError
 from undraft.rules.secrets import Scrubber
 
 _VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
+_SERVER_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", *_VARIABLES)
+"""Where an Enterprise Server has a token of its own, GH_TOKEN is the one for github.com, as it is to gh."""
 _GH_TIMEOUT = 30
 """Seconds. gh may be waiting for a keyring that nobody unlocks."""
 
@@ -42,7 +44,7 @@ async def connect(host: str, scrubber: Scrubber, owner: str | None = None) -> Cl
     """
 
     async def find_token(had_one: bool) -> str:
-        if token := _token_from_environment() or await asyncio.to_thread(_token_from_gh, host):
+        if token := _token_from_environment(host) or await asyncio.to_thread(_token_from_gh, host):
             scrubber.add(token)
             return token
         message = f"There is no token for {host}. Run `gh auth login --hostname {host}`, or set GH_TOKEN."
@@ -68,8 +70,8 @@ async def token_for_git(client: Client, repository: Repository) -> str:
     return await client.token(rejected=await client.token())
 
 
-def _token_from_environment() -> str | None:
-    for name in _VARIABLES:
+def _token_from_environment(host: str) -> str | None:
+    for name in _SERVER_VARIABLES if is_enterprise_server(host) else _VARIABLES:
         if token := os.environ.get(name, "").strip():
             if not re.fullmatch(r"[!-~]+", token):
                 raise InputError(f"{name} holds a space or a character that no token has. Set it to the token alone.")

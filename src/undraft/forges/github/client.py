@@ -13,6 +13,7 @@ from typing import Any
 import httpx2
 
 from undraft.forges.fence import confirm_right_to_write
+from undraft.forges.github.address import is_enterprise_server
 from undraft.forges.github.budget import Budget, Clock, Purpose
 from undraft.forges.github.faults import Hiccup, RateLimited, TokenRejectedError, check_graphql, check_reply
 from undraft.rules.errors import OutageError, RefusedError
@@ -37,8 +38,7 @@ class _Cached:
 
 def api_urls(host: str, env: Mapping[str, str]) -> tuple[str, str]:
     """The REST and GraphQL addresses of a host, as `gh` and Actions have them."""
-    is_cloud = host == "github.com" or host.endswith(".ghe.com")
-    default = f"https://api.{host}" if is_cloud else f"https://{host}/api/v3"
+    default = f"https://{host}/api/v3" if is_enterprise_server(host) else f"https://api.{host}"
     rest = (env.get("GITHUB_API_URL") or default).rstrip("/")
     return rest, env.get("GITHUB_GRAPHQL_URL") or f"{rest.removesuffix('/v3')}/graphql"
 
