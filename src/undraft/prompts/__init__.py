@@ -1,5 +1,6 @@
 """Markdown templates: the prompts that agents get."""
 
+import json
 import re
 from functools import cache
 
@@ -12,12 +13,17 @@ def fence(text: str, label: str = "text") -> str:
     return f"{ticks}{label}\n{text}\n{ticks}"
 
 
+def quote(name: str) -> str:
+    """A name that we did not write, on one line. Jinja's `tojson` would spell `&` and `é` as codes."""
+    return json.dumps(name, ensure_ascii=False)
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("undraft", "prompts"), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    templates.filters["fence"] = fence
+    templates.filters |= {"fence": fence, "quote": quote}
     return templates
 
 
