@@ -7,13 +7,14 @@ import threading
 import time
 from contextlib import closing
 
+import psutil
 import pytest
 import sqlalchemy as sa
 
 from tests.rig.github import GitHub
 from tests.rig.github.checks import PASS, ci_of
 from tests.rig.postgres import Postgres
-from tests.rig.puppet import writes
+from tests.rig.puppet import HANGS, writes
 from tests.rig.serving import await_link, serve_briskly, states, stop, wait_for
 from tests.rig.world import FILES, GitHubWorld, until
 from undraft.store.tables import runs, workers
@@ -84,7 +85,7 @@ def test_three_workers_finish_sixty_tickets_while_one_is_killed_and_the_database
             stop(hub, server)
 
 
-def test_a_database_restart_costs_no_agent_call(hub, agent, postgres):
+def test_a_database_restart_costs_no_agent_call_and_an_outage_does_not_hold_up_a_stop(hub, agent, postgres):
     def finish_during_an_outage(call):
         postgres.crash()
         threading.Timer(1, lambda: (postgres.start(), is_back.set())).start()
@@ -98,7 +99,14 @@ def test_a_database_restart_costs_no_agent_call(hub, agent, postgres):
     assert is_back.wait(120)
     wait_for(hub, "ready")
     assert agent.roles == ["implement", "review", "review"]
+
+    agent.implement = [HANGS]
+    hub.repo.open_issue("Second", "Another.", labels=["undraft"])
+    until(lambda: len(agent.calls) == 4)
+    children = psutil.Process(server.pid).children(recursive=True)
+    postgres.crash()
     stop(hub, server)
+    assert children and not psutil.wait_procs(children, timeout=2)[1]
 
 
 def test_a_worker_that_comes_back_late_writes_nothing_and_keeps_its_old_work_aside(hub, agent, postgres):

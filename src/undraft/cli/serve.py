@@ -4,6 +4,7 @@ import math
 import os
 import signal
 import socket
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -26,6 +27,8 @@ from undraft.store.home import Home
 from undraft.store.store import Store
 from undraft.web.app import build_app
 from undraft.web.token import dashboard_token
+
+_LONGEST_GOODBYE = 3
 
 
 def serve(
@@ -54,9 +57,17 @@ async def _serve(listener: socket.socket, host: str, poll_seconds: float) -> Non
                 _stop_on_a_signal(server)
                 put(link)
                 await server.serve(poll_seconds)
+                log.info("Suspended. The next `undraft serve` continues every run.")
+                _exit_soon()
         finally:
             await server.worker.jobs.stop()
-    log.info("Suspended. The next `undraft serve` continues every run.")
+
+
+def _exit_soon() -> None:
+    """While the database is down, DBOS's threads retry for ever, and Python would wait for them."""
+    timer = threading.Timer(_LONGEST_GOODBYE, os._exit, [0])
+    timer.daemon = True
+    timer.start()
 
 
 def _stop_on_a_signal(server: Server) -> None:
