@@ -201,6 +201,11 @@ def test_an_incomplete_review_fails_the_gate_and_is_made_again(terminal, pull):
     assert pick(terminal.report("--gate"), "exit", "calls") == (0, 2)
 
 
+def test_calls_that_an_outage_turned_away_are_not_counted(terminal, pull):
+    terminal.script = "exit 75"
+    assert pick(terminal.report(), "exit", "status", "calls", "cost_usd") == (3, "failed", 0, 0)
+
+
 def test_unreadable_threads_fail_the_gate_but_the_review_is_posted(terminal, pull, github):
     github.fail(ApiError(403, "Forbidden").response(), "query Conversation", times=math.inf)
     assert terminal.report("--gate")["exit"] == 3

@@ -50,13 +50,16 @@ class Spending:
                 record(progress.cost_usd)
             return self.reached_cap() is not None
 
-        record(None)
+        self._costs[key] = None
         name = key.rpartition("/")[2]
         self.say(f"{name}: started")
         self.logs.mkdir(parents=True, exist_ok=True)
         log, left = self.logs / f"{name}.log", min(self._dollars_left().values())
         result = await call_agent(call, log=log, scrubber=self.scrubber, max_usd=left, on_progress=should_stop)
-        record(result.cost_usd)
+        if result.outcome == "unavailable" and not result.cost_usd:
+            del self._costs[key]  # As in a run, a call that an outage turned away did no work.
+        else:
+            record(result.cost_usd)
         self.say(f"{name}: answered" if result.answer is not None else f"{name}: {result.reason} (log: {log})")
         return result
 
