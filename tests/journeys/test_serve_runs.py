@@ -95,6 +95,10 @@ def test_a_run_that_waits_for_ci_hears_a_word_in_mid_look_and_is_still_watched_o
     agent.implement = [writes({"app.py": "fixed\n"}), writes({"app.py": "fixed, politely\n"})]
     hub.issue.label("undraft")
     server = serve_briskly(hub)
+    comes_to_wait(1)
+    # So that no other news wakes the run.
+    blind = hub.github.fail("502", "query Pulse", times=10**6)
+    until(lambda: blind.times < 10**6)
     waiting = comes_to_wait(1)
     journal = Journal(hub.store, waiting.id)
     assert waiting.due_at > waiting.updated_at + 10, "the run polls by itself"
@@ -105,6 +109,7 @@ def test_a_run_that_waits_for_ci_hears_a_word_in_mid_look_and_is_still_watched_o
     answer.reply(journal, "Be polite.")
     # Sooner than the second look that any cue gets.
     until(lambda: len(agent.calls) == 2, seconds=15)
+    blind.times = 0
     comes_to_wait(2)
 
     while not hub.store.runs(runs.c.state == "queued"):
