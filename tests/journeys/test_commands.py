@@ -86,6 +86,14 @@ def test_init_saves_commands_that_a_run_then_uses_and_keeps_the_users_comments(l
     assert json.loads(local.run("--dry-run", "--json").stdout)["CI"] == "make test"
 
 
+def test_what_init_saves_for_a_github_repository_also_serves_its_local_runs(hub):
+    hub.push({"Makefile": "test:\n"}, "main")
+    hub.git("pull", "--quiet", str(hub.repo.path), "main")
+    hub.undraft("init")
+
+    assert json.loads(hub.undraft("run", "-m", "Fix", "--local", "--dry-run", "--json").stdout)["CI"] == "make test"
+
+
 def test_init_does_not_outrank_the_commands_that_the_repository_sets(local):
     local.push({"Makefile": "test:\n", ".undraft.toml": '[ci]\ncommands = ["ours"]\n'}, "main")
 
@@ -102,7 +110,7 @@ def test_a_word_that_could_be_a_slip_is_refused(local, agent):
 
 
 def test_status_show_and_logs_find_a_run_by_id_start_or_ticket(local, agent):
-    agent.implement = [writes({"app.py": "fixed\n"}, {"status": "done", "summary": "Plain \x1b[2J text"})]
+    agent.implement = [writes({"app.py": "fixed\n"}, {"status": "done", "summary": "Plain \x1b[2J ##[error]text"})]
     local.run()
     local.undraft("run", "-m", "Another change")
 
@@ -113,7 +121,8 @@ def test_status_show_and_logs_find_a_run_by_id_start_or_ticket(local, agent):
     assert local.show(older["id"][:6])["id"] == local.show(local.ticket)["id"] == older["id"]
     unnamed = local.undraft("show")
     assert unnamed.returncode == 2 and older["id"] in unnamed.stderr and newer["id"] in unnamed.stderr
-    assert "\x1b" not in local.undraft("show", older["id"]).stdout
+    shown = local.undraft("show", older["id"]).stdout
+    assert "Plain" in shown and "\x1b" not in shown and "##[" not in shown
     assert local.undraft("logs", older["id"]).stdout.count("==> call") == 3
 
 

@@ -228,6 +228,9 @@ def test_a_strangers_edit_of_the_ticket_asks_a_person_again(hub, agent):
 def test_running_an_edited_file_again_works_on_its_new_text(local, agent):
     agent.implement = [*agent.implement, writes({"tax.py": "20\n"}, DONE)]
     local.run()
-    (local.checkout / local.ticket).write_text("# Totals are wrong\n\nAnd add tax.\n")
+    (local.checkout / local.ticket).write_text(
+        "# Totals are wrong\n\nAnd add tax. Key: " + (key := "ghp_" + "a1B2" * 9)
+    )
 
     assert local.run().returncode == 0 and "And add tax." in agent.prompts()[1] and "tax.py" in local.files()
+    assert key not in agent.prompts()[1]

@@ -15,11 +15,15 @@ def world(tmp_path):
     return world
 
 
+def contains(world, commit):
+    return commit in world.agent("git rev-list HEAD")
+
+
 def test_a_clean_merge_keeps_uncommitted_work(world):
     tip = world.push_as_a_person("echo p > p.txt")
     world.agent("echo mine > mine.txt")
     assert run(world.workspace.merge(tip, "Merge theirs")) == []
-    assert run(world.workspace.contains(tip))
+    assert contains(world, tip)
     assert world.agent("cat p.txt mine.txt; git status -s; git log -1 --format=%s") == "p\nmine\nMerge theirs"
 
 
@@ -36,7 +40,7 @@ def test_a_conflict_is_left_as_git_leaves_it_and_then_concluded(world, then):
     assert run(workspace.merge(world.base, "Merge main")) == ["a.txt"]
     assert world.agent("git status -s") == "UU a.txt\nM  c.txt\nA  from-base.txt"
     assert run(workspace.conflict_markers(["a.txt", "b.txt", "gone"])) == ["a.txt"]
-    assert not run(workspace.contains(world.base))
+    assert not contains(world, world.base)
 
     world.agent("git checkout -q --theirs a.txt; echo resolved >> a.txt")
     assert run(workspace.merge(world.base, "Merge main")) == ["a.txt"]
@@ -84,7 +88,7 @@ def test_an_unfinished_merge_or_rebase_is_aborted_and_other_work_kept(world, sta
     assert world.pushed("a.txt").split() == ["ours", *map(str, range(2, 21))]
     assert world.pushed("c.txt").split() == [*map(str, range(1, 21)), "late"]
     assert world.forge_holds("half-resolved")
-    assert not run(world.workspace.contains(world.base))
+    assert not contains(world, world.base)
     assert world.agent("git status | tail -n +2") == "nothing to commit, working tree clean"
     assert not world.keeps_only_copy()
 

@@ -63,7 +63,7 @@ def _ending(
 def _notice_edit(context: Context, issue: Issue) -> None:
     run = context.run
     try:
-        ticket = Ticket.from_issue(run.place.name, issue)
+        ticket = Ticket.from_issue(run.place.name, issue).scrubbed(context.scrubber)
     except InputError:
         return  # It has outgrown the limit, and the run keeps the text that it has.
     if ticket.digest == run.latest_digest:

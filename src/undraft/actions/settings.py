@@ -6,16 +6,10 @@ from undraft.rules.errors import InputError
 from undraft.rules.layers import REPOSITORY_FILE, Layer, check_layer, parse_toml, run_settings
 from undraft.rules.settings import Settings, UserSettings
 from undraft.store.home import Home
-from undraft.workspace.mirror import Mirror
 
 
 def user_settings(home: Home) -> UserSettings:
     return UserSettings.model_validate(_user_layers(home)[0])
-
-
-async def load_settings(home: Home, repository: str, mirror: Mirror, base_commit: str, flags: Layer) -> Settings:
-    """`repository` is `HOST/OWNER/NAME`, or a path on the local forge."""
-    return settings_from(home, [repository], await mirror.read_file(base_commit, REPOSITORY_FILE), flags)
 
 
 def settings_from(home: Home, names: list[str], committed: bytes | None, flags: Layer) -> Settings:

@@ -1,6 +1,7 @@
 """Results go to stdout, and all else to stderr. No text from outside can steer the terminal."""
 
 import json
+import re
 import sys
 from contextlib import suppress
 from typing import Annotated
@@ -19,12 +20,17 @@ RunName = Annotated[
 def say(text: str) -> None:
     # A terminal that has gone away must not keep a run from saving its work.
     with suppress(OSError):
-        print(printable(text), file=sys.stderr, flush=True)
+        print(_inert(text), file=sys.stderr, flush=True)
 
 
 def put(text: str) -> None:
-    print(printable(text), flush=True)
+    print(_inert(text), flush=True)
 
 
 def put_json(value: object) -> None:
-    print(json.dumps(value), flush=True)
+    print(json.dumps(value).replace("##[", "##\\u005b"), flush=True)
+
+
+def _inert(text: str) -> str:
+    """An Actions runner obeys `##[` anywhere in a line, and `::` at its start."""
+    return re.sub(r"(?m)^([ \t]*:):", r"\1 :", printable(text).replace("##[", "## ["))

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from undraft.cli.output import put, put_json
 from undraft.operations.wait import OnProgress, Waiter
 from undraft.operations.wait_request import WaitRequest
 from undraft.rules.ci.outcome import Outcome
@@ -51,9 +52,7 @@ def wait(
     except KeyboardInterrupt:
         typer.echo("Interrupted, with no verdict")
         raise typer.Exit(_EXIT_CODES["unfinished"]) from None
-    # An Actions runner obeys `##[` anywhere in a line, and a job's log is full of it.
-    report = outcome.model_dump_json() if as_json else "\n".join(_report(outcome))
-    typer.echo(report.replace("##[", "##\\u005b" if as_json else "## ["))
+    put_json(outcome.model_dump(mode="json")) if as_json else put("\n".join(_report(outcome)))
     raise typer.Exit(_EXIT_CODES[outcome.status])
 
 

@@ -10,7 +10,7 @@ from undraft.actions.settings import settings_from, user_settings
 from undraft.agents.programs import choose_agent, require_program, who_pays
 from undraft.engine.connections import Connections
 from undraft.forges.github.address import default_host
-from undraft.operations.places import place_of, require_checkout
+from undraft.operations.places import names_of, place_of, require_checkout
 from undraft.operations.preflight import read_settings
 from undraft.rules.errors import InputError, UndraftError
 from undraft.rules.layers import REPOSITORY_FILE, Layer, check_layer, parse_toml
@@ -64,7 +64,7 @@ async def diagnose(home: Home, folder: Path) -> list[Diagnosis]:
                 async with Connections(store) as connections:
                     base = await (await connections.forge(place)).default_branch()
                     committed = (await read_settings(connections, place, base, _NO_CI)).committed
-                    settings = settings_from(home, [place.repository, str(checkout.root)], committed, {})
+                    settings = settings_from(home, await names_of(place), committed, {})
                     await connections.check_access(place)
                 diagnosis.detail = f"{place.name}, on the {place.forge} forge, with the base {base}"
                 if place.forge == "local":

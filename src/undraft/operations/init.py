@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from undraft.actions.settings import settings_from
+from undraft.rules.decoding import decode, decode_leniently
 from undraft.rules.layers import REPOSITORY_FILE, check_layer, parse_toml, run_settings
 from undraft.rules.suggestions import TELLING_FILES, Suggestion, suggest
 from undraft.rules.tickets import Place
@@ -23,7 +24,7 @@ class Saved:
 async def suggest_commands(checkout: Checkout) -> Suggestion:
     paths = split_paths(await git_bytes("ls-files", "-z", cwd=checkout.root, env=users_settings()))
     present = [name for name in TELLING_FILES if (checkout.root / name).is_file()]
-    return suggest(paths, {name: (checkout.root / name).read_text("utf-8-sig", "replace") for name in present})
+    return suggest(paths, {name: decode_leniently((checkout.root / name).read_bytes()) for name in present})
 
 
 def save_commands(home: Home, place: Place, suggestion: Suggestion, *, shared: bool) -> Saved:
@@ -35,7 +36,7 @@ def save_commands(home: Home, place: Place, suggestion: Suggestion, *, shared: b
     theirs = check_layer(REPOSITORY_FILE, parse_toml(REPOSITORY_FILE, _content(repository_file)), is_users=False)
     mine = settings_from(home, [place.repository, place.checkout or ""], _content(repository_file), {})
     current = (run_settings(theirs) if shared else mine).model_dump()
-    document, saved = tomlkit.parse(_content(file).decode("utf-8-sig")), Saved(file)
+    document, saved = tomlkit.parse(decode(str(file), _content(file))), Saved(file)
     for section, key, commands in (("build", "setup", suggestion.setup), ("ci", "commands", suggestion.ci)):
         if commands and current[section][key]:
             saved.kept.append(f"{section}.{key}")

@@ -24,6 +24,13 @@ async def places_of(checkout: Checkout) -> list[Place]:
     return [Place(forge="github", repository=origin.key, checkout=root), local] if origin else [local]
 
 
+async def names_of(place: Place) -> list[str]:
+    """What a `[repo."..."]` table may call it. On the local forge, that includes its name on GitHub."""
+    if place.forge == "local":
+        return [each.repository for each in await places_of(Checkout(Path(place.repository)))]
+    return [place.repository, *filter(None, [place.checkout])]
+
+
 async def place_of(checkout: Checkout, *, local: bool = False) -> Place:
     """The forge that work in this checkout goes to."""
     return (await places_of(checkout))[-1 if local else 0]

@@ -8,6 +8,7 @@ from undraft.actions.settings import settings_from
 from undraft.agents.programs import choose_agent, require_program, who_pays
 from undraft.engine.connections import Connections
 from undraft.operations.init import suggest_commands
+from undraft.operations.places import names_of
 from undraft.panel.base import Base
 from undraft.panel.lenses import load_lenses
 from undraft.rules.calls import Payer
@@ -32,6 +33,12 @@ class Preflight:
         assert self.settings.agent.name
         return self.payers[self.settings.agent.name]
 
+    def require_logins(self) -> None:
+        """For new work. Under a run that has begun, a missing login only pauses."""
+        for payer in self.payers.values():
+            if not payer.logged_in:
+                raise InputError(payer.description)
+
     @property
     def billing(self) -> list[str]:
         return [
@@ -47,8 +54,7 @@ async def read_settings(
     if not (base_tip := (await mirror.fetch(base))[base]):
         raise InputError(f"{place.name} has no branch {base}. Name an existing one with --base.")
     committed = await mirror.read_file(base_tip, REPOSITORY_FILE)
-    names = [place.repository, *filter(None, [place.checkout])]
-    settings = settings_from(connections.store.home, names, committed, flags)
+    settings = settings_from(connections.store.home, await names_of(place), committed, flags)
     if place.forge == "local" and needs_ci:
         await _check_local(settings, flags, Checkout(Path(place.repository)))
     await load_lenses(settings, await Base.list(mirror, base_tip))
@@ -76,9 +82,11 @@ async def _check_local(settings: Settings, flags: Layer, checkout: Checkout) -> 
         raise InputError('The local forge never moves your base branch. Set merge = "never" under [build].')
     # --no-ci is an empty list among the flags.
     if not any(map(str.strip, settings.ci.commands)) and flags.get("ci", {}).get("commands") != []:
+        has_own_file = (checkout.root / REPOSITORY_FILE).exists()
         suggested = " ".join(f"--ci '{command}'" for command in (await suggest_commands(checkout)).ci)
         raise InputError(
             "The local forge needs ci.commands, or untested work would look ready. "
             + (f"This repository suggests: {suggested}. Pass that" if suggested else "Pass --ci 'COMMAND'")
             + ", or save commands with `undraft init`, or pass --no-ci to go without."
+            + (f" {REPOSITORY_FILE} counts only once it is committed on the base branch." if has_own_file else "")
         )

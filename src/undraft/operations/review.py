@@ -13,7 +13,7 @@ from undraft.panel.follow_up import follow_up
 from undraft.panel.memory import Unknown, read_ledger
 from undraft.panel.review import ReviewRequest, review_pull
 from undraft.panel.spending import Spending
-from undraft.rules.errors import InputError, OutageError, RefusedError
+from undraft.rules.errors import OutageError, RefusedError
 from undraft.rules.layers import Layer, merge
 from undraft.rules.review.ledger import Ledger
 from undraft.rules.review.outcome import ReviewOutcome
@@ -105,10 +105,8 @@ class _Review:
         return ReviewReport("capped", pull.url, outcome)
 
     def _name_payers(self, checked: Preflight) -> None:
-        for agent, payer in checked.payers.items():
-            if not payer.logged_in:
-                raise InputError(payer.description)
-            self.say(f"{agent} is paid for by {payer.description}")
+        checked.require_logins()
+        self.say("\n".join(checked.billing))
 
     async def _request(self, checked: Preflight, key: str) -> ReviewRequest:
         target, pull, home = self.target, self.target.pull, self.connections.store.home

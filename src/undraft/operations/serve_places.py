@@ -39,9 +39,7 @@ async def check_place(place: Place, connections: Connections) -> Preflight:
     """Raises, with the remedy, for whatever would keep every ticket of a GitHub repository from starting."""
     await connections.check_access(place)
     checked = await preflight(connections, place, await (await connections.forge(place)).default_branch(), {})
-    for payer in checked.payers.values():
-        if not payer.logged_in:
-            raise InputError(payer.description)
+    checked.require_logins()
     return checked
 
 

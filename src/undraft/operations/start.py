@@ -77,6 +77,7 @@ async def propose_at(
     forge = await connections.forge(place)
     issue = source if isinstance(source, Issue) else None
     ticket = Ticket.from_issue(place.name, source) if isinstance(source, Issue) else source
+    ticket = ticket.scrubbed(connections.scrubber)
     earlier = Journal.find_open(connections.store, place.repository, ticket.name)
     if issue and not issue.is_open:
         raise InputError(f"{ticket.name} is closed. Reopen it to have it worked on.")
@@ -92,9 +93,7 @@ async def propose_at(
         raise InputError(f"{branch} is this ticket's own branch, so it cannot be the base. Name one with --base.")
     checked = await preflight(connections, place, base, flags)
     await connections.check_access(place, needs_issues=False)
-    for payer in checked.payers.values():
-        if not payer.logged_in:
-            raise InputError(payer.description)
+    checked.require_logins()
     heard = [
         *(remarks_in(Conversation(comments=issue.comments), issue.number) if issue else ()),
         *(already_settled(await forge.conversation(pull.number), pull.number) if pull else ()),
@@ -103,7 +102,7 @@ async def propose_at(
         # A letter comes first, so that no id reads as an issue's number.
         id=secrets.choice("abcdef") + secrets.token_hex(4)[1:],
         place=place,
-        ticket=ticket.model_copy(update={"text": connections.scrubber(ticket.text)}),
+        ticket=ticket,
         base=base,
         branch=branch,
         settings=checked.settings,

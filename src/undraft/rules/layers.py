@@ -8,6 +8,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
+from undraft.rules.decoding import decode
 from undraft.rules.errors import InputError
 from undraft.rules.settings import USER_ONLY, Settings, UserSettings
 
@@ -17,9 +18,7 @@ REPOSITORY_FILE = ".undraft.toml"
 
 def parse_toml(source: str, content: bytes) -> Layer:
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{source} is not UTF-8. Save it as UTF-8.") from error
+        return tomllib.loads(decode(source, content))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{source} is not valid TOML: {error}") from error
 

@@ -93,9 +93,6 @@ class Issue(Record):
     author: Person
     is_open: bool
     labels: tuple[str, ...] = ()
-    edited_at: float | None = None
-    """When the title or the body last changed."""
-    editor: Person | None = None
     edits: tuple[Edit, ...] = ()
     """Oldest first. The last one alone is not enough: a writer's rename may follow a stranger's rewrite."""
     comments: tuple[Post, ...] = ()

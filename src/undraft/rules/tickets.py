@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Literal, Self
 
@@ -80,6 +80,9 @@ class Ticket(Record):
         ticket = cls.from_markdown("The message", "", message)
         slug = f"{slugify(ticket.title)[:32].strip('-.')}-{ticket.digest[:6]}"
         return ticket.model_copy(update={"name": slug, "slug": slug})
+
+    def scrubbed(self, scrub: Callable[[str], str]) -> Self:
+        return self.model_copy(update={"title": scrub(self.title), "text": scrub(self.text)})
 
     def branches(self) -> Iterator[str]:
         yield f"undraft/{self.slug}"

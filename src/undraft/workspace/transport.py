@@ -15,6 +15,7 @@ _NETWORK_SETTINGS = r"^http\.(.*\.)?(proxy[a-z]*|ssl[a-z]*|schannel[a-z]*|pinned
 _REJECTED_TOKEN = re.compile(
     r"could not read (Username|Password)|Authentication failed|error: 401|HTTP 401|credentials for \S+ not found"
 )
+_HICCUP = re.compile(r"returned error: 50[234]|transfer closed|Connection reset|Empty reply")
 _OUTAGE = re.compile(
     r"(error:|HTTP|response) (5\d\d|429|408)|Could not resolve|(Failed|Couldn't|Could not) (to )?connect|timed out"
     r"|Connection (refused|reset)|Empty reply|(Recv|Send) failure|too slow|transfer closed|early EOF|hung up|RPC failed"
@@ -49,12 +50,12 @@ class Transport:
         return Remote(remote.url, with_settings(remote.env, settings))
 
     async def reach(self, talk: Callable[[Remote], Awaitable[Result]]) -> Result:
-        """Run git commands that use the remote, once more with a fresh token if theirs is rejected."""
+        """Run git commands that use the remote, once more after a hiccup or with a fresh token."""
         try:
             try:
                 return await talk(await self.remote())
             except GitError as error:
-                if not _REJECTED_TOKEN.search(str(error)):
+                if not (_REJECTED_TOKEN.search(str(error)) or _HICCUP.search(str(error))):
                     raise
                 return await talk(await self.remote())
         except GitError as error:
@@ -64,6 +65,10 @@ class Transport:
         said = str(error)
         if re.search(r"git-lfs.*not found|'lfs' is not a git command", said):
             return InputError("This repository uses Git LFS, but git-lfs is not on PATH. Install it.")
+        if re.search(r"(?i)smudge filter lfs failed|error downloading object", said) and not _OUTAGE.search(said):
+            return RefusedError(
+                f"Git LFS could not download a file from {self.host}. See that `git lfs fetch` works in your checkout."
+            )
         if "promisor remote" in said:
             return InputError(
                 "The local forge needs the whole repository, but this is a partial clone. "

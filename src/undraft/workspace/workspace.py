@@ -96,10 +96,6 @@ class Workspace:
         async with self._open() as position:
             return await position.head()
 
-    async def contains(self, commit: str) -> bool:
-        async with self._open() as position:
-            return await self._shadow.is_ancestor(commit, await position.head())
-
     async def changed_paths(self, since: str) -> list[str]:
         """What differs between that commit and the head."""
         async with self._open() as position:

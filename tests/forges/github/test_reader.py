@@ -23,7 +23,7 @@ async def test_an_issue_comes_with_its_labels_comments_and_open_closing_pulls(
     repo.pulls[0].close()
     issue = await github_forge.issue(1)
     assert (issue.title, issue.body, issue.url, issue.is_open) == ("Bug", "Details", opened.url, True)
-    assert (issue.author, issue.labels, issue.edited_at) == (Person(login="stranger"), ("bug", "undraft"), None)
+    assert (issue.author, issue.labels, issue.edits) == (Person(login="stranger"), ("bug", "undraft"), ())
     assert [post.body for post in issue.comments if post.is_trusted] == [f"Note {number}" for number in range(150)]
     assert [pull.branch for pull in issue.closing_pulls] == ["fix"]
 
@@ -44,7 +44,7 @@ async def test_the_last_edit_of_title_or_body_is_known_and_a_tie_goes_to_the_str
         github.clock = lambda at=at: at
         change("Changed", by=by)
         issue = await github_forge.issue(1)
-        assert (issue.edited_at, issue.editor.login) == (at, editor)
+        assert (issue.edits[-1].at, issue.edits[-1].editor.login) == (at, editor)
     assert len(issue.edits) == 5
 
 

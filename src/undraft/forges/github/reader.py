@@ -38,8 +38,6 @@ class Reader:
             author=await self._people.confirmed(node["author"]),
             is_open=node["state"] == "OPEN",
             labels=tuple(label["name"] for label in await self._all(node, queries.LABELS)),
-            edited_at=edits[-1].at if edits else None,
-            editor=edits[-1].editor if edits else None,
             edits=edits,
             comments=await self._posts(await self._all(node, queries.COMMENTS), viewer),
             closing_pulls=tuple(pull for pull in closing if pull.state == "open"),

@@ -35,7 +35,8 @@ class LocalForge:
 
     async def issue(self, number: int) -> Issue:
         raise InputError(
-            f"Issue {number} needs GitHub, but this run is on the local forge. Give a Markdown file or -m TEXT instead."
+            f"Issue {number} needs GitHub, but this run is on the local forge. Give a Markdown file or -m TEXT. "
+            "`undraft doctor` says why the origin does not count as GitHub."
         )
 
     issue_news = issue
