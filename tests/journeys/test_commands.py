@@ -101,6 +101,14 @@ def test_init_does_not_outrank_the_commands_that_the_repository_sets(local):
     assert "make test" not in (local.home / "config.toml").read_text()
 
 
+def test_a_secret_in_a_ticket_names_no_branch_and_is_not_stored(local):
+    local.env["MY_API_KEY"] = secret = "q7Zr2Lp9Xc4Vb8Nm1Kd6Hs3Tw5Yf"
+
+    done = local.undraft("run", "-m", f"Rotate {secret} now")
+
+    assert done.returncode == 0 and secret[:8] not in done.stdout + done.stderr + str(local.store.runs())
+
+
 def test_a_word_that_could_be_a_slip_is_refused(local, agent):
     local.run()
 

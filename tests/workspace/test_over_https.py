@@ -40,6 +40,14 @@ def test_a_push_reaches_one_branch_and_the_token_is_written_nowhere(world, githu
 
 
 @pytest.mark.parametrize("fault", ["502", "reset", "lost_reply", "late_502", "cut_off"])
+def test_one_hiccup_does_not_stop_a_push(world, github, repo, fault):
+    world.create()
+    github.fail(fault, PUSH)
+
+    assert world.deliver("echo 1 > one").head == repo.tip(BRANCH)
+
+
+@pytest.mark.parametrize("fault", ["502", "reset"])
 def test_a_failed_push_is_an_outage_and_can_be_repeated(world, github, repo, fault):
     world.create()
     outage = github.fail(fault, PUSH, times=9)

@@ -43,20 +43,18 @@ def is_cancelled() -> bool:
 async def end(*tasks: asyncio.Task[Any], again_after: float = _CLEAN_UP_SECONDS) -> None:
     """Cancel tasks and wait for them. One that swallowed its cancellation, and so works on, gets another."""
 
-    def cancel() -> asyncio.TimerHandle:
+    timers: list[asyncio.TimerHandle] = []
+
+    def cancel() -> None:
         for task in tasks:
             task.cancel()
-        return asyncio.get_running_loop().call_later(again_after, cancel_again)
+        timers.append(asyncio.get_running_loop().call_later(again_after, cancel))
 
-    def cancel_again() -> None:
-        nonlocal timer
-        timer = cancel()
-
-    timer = cancel()
+    cancel()
     try:
         await asyncio.gather(*tasks, return_exceptions=True)
     finally:
-        timer.cancel()
+        timers[-1].cancel()
 
 
 def tell_fault(what: str, error: Exception) -> None:

@@ -52,7 +52,8 @@ async def propose(request: RunRequest, connections: Connections) -> Proposal:
     place = await place_of(checkout, local=request.local)
     source: Issue | Ticket
     if request.ticket is None:
-        source = Ticket.from_message(request.message or "")
+        # Scrubbed first, since the branch is named after it.
+        source = Ticket.from_message(connections.scrubber(request.message or ""))
     elif number := issue_number(request.ticket, place):
         source = await read_issue(await connections.forge(place), place, number)
     else:

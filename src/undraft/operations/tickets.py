@@ -8,6 +8,7 @@ from undraft.rules.decoding import decode
 from undraft.rules.errors import InputError, NotFoundError
 from undraft.rules.pulls import Issue
 from undraft.rules.tickets import MAX_TICKET_CHARACTERS, Place, Ticket
+from undraft.workspace.held import held_secrets
 
 
 def issue_number(argument: str, place: Place) -> int | None:
@@ -46,4 +47,4 @@ def read_file_ticket(path: Path, root: Path) -> Ticket:
         ) from error
     if len(content) > 4 * MAX_TICKET_CHARACTERS:
         raise InputError(f"{path} is longer than {MAX_TICKET_CHARACTERS:,} characters. Split it into smaller tickets.")
-    return Ticket.from_markdown(file_ticket_name(path, root), path.stem, decode(str(path), content))
+    return Ticket.from_markdown(file_ticket_name(path, root), path.stem, held_secrets()(decode(str(path), content)))

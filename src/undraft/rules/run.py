@@ -139,13 +139,13 @@ class Run:
             return "needs_you" if self.parked else "ready"
         if self.pause:
             return "paused"
-        if isinstance(self.events[-1], e.RunStarted | e.Resumed):
-            return "queued"
         is_delivered = (
             not self.unit.task and not self.unit.is_undelivered and not (self.stories and self.stories.is_between)
         )
         is_waiting = is_delivered and self.head and not self.head.final_verdict and not self.remarks_due
-        return "waiting" if is_waiting else "working"
+        if is_waiting:
+            return "waiting"
+        return "queued" if isinstance(self.events[-1], e.RunStarted | e.Resumed) else "working"
 
     def spend_key(self, call: int) -> str:
         return f"{self.id}/{call}"
