@@ -11,9 +11,9 @@ from tests.rig.github import GitHub, Pull, Repo, Token
 from tests.rig.github.checks import Ci, ci_of
 from tests.rig.signed_in import NewClient
 from undraft.forges.github.budget import Clock
-from undraft.operations.wait import Wait
-from undraft.operations.wait_crowd import Crowd
-from undraft.operations.wait_request import WaitRequest
+from undraft.operations.waiting.crowd import Crowd
+from undraft.operations.waiting.request import WaitRequest
+from undraft.operations.waiting.wait import Wait
 from undraft.rules.ci.outcome import Outcome
 from undraft.rules.secrets import Scrubber
 from undraft.store.home import Home

@@ -8,9 +8,9 @@ import pytest
 from tests.rig.github.checks import NEVER, PASS
 from undraft.forges.github.budget import Clock
 from undraft.forges.github.client import Client
-from undraft.operations.wait import Wait
-from undraft.operations.wait_crowd import Crowd
-from undraft.operations.wait_request import WaitRequest
+from undraft.operations.waiting.crowd import Crowd
+from undraft.operations.waiting.request import WaitRequest
+from undraft.operations.waiting.wait import Wait
 from undraft.rules.secrets import Scrubber
 from undraft.store.home import Home
 

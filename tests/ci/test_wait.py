@@ -7,7 +7,7 @@ import pytest
 from tests.rig.github import ApiError, Response
 from tests.rig.github.checks import NEVER, PASS, Job
 from tests.rig.github.checks_timelines import FAIL
-from undraft.operations.wait_request import WaitRequest
+from undraft.operations.waiting.request import WaitRequest
 from undraft.rules.errors import InputError
 
 pytestmark = pytest.mark.anyio

@@ -8,7 +8,7 @@ import typer
 from undraft.cli.output import AsJson, put, put_json, say
 from undraft.engine.connections import Connections
 from undraft.engine.foreground import stop_signals
-from undraft.operations.review import ReviewOrder, ReviewReport, review_alone
+from undraft.operations.reviewing.review import ReviewOrder, ReviewReport, review_alone
 from undraft.rules.errors import InputError, UndraftError
 from undraft.rules.review.posts import headline, place
 from undraft.rules.settings import AgentName

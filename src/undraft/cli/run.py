@@ -9,8 +9,8 @@ from undraft.cli.driving import drive_and_report
 from undraft.cli.output import AsJson, put, put_json, say
 from undraft.cli.schedule import spell_schedule
 from undraft.engine.connections import Connections
+from undraft.operations.specs.start import StoriesRequest, Survey, propose_stories, survey
 from undraft.operations.start import Proposal, RunRequest, begin, propose
-from undraft.operations.stories import StoriesRequest, Survey, propose_stories, survey
 from undraft.rules.errors import InputError
 from undraft.rules.layers import Layer
 from undraft.rules.settings import AgentName, PlanMode

@@ -20,7 +20,7 @@ from undraft.engine.connections import Connections
 from undraft.engine.foreground import stop_signals
 from undraft.forges.github.pulse import INTERVAL
 from undraft.forges.github.webhooks import Notice
-from undraft.operations.serve import Server
+from undraft.operations.serving.serve import Server
 from undraft.rules.errors import InputError
 from undraft.rules.secrets import Scrubber
 from undraft.store.home import Home

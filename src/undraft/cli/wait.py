@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from undraft.cli.output import put, put_json
-from undraft.operations.wait import OnProgress, Waiter
-from undraft.operations.wait_request import WaitRequest
+from undraft.operations.waiting.request import WaitRequest
+from undraft.operations.waiting.wait import OnProgress, Waiter
 from undraft.rules.ci.outcome import Outcome
 from undraft.rules.text import plain
 from undraft.store.home import Home

@@ -12,8 +12,8 @@ from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field, ValidationError
 
-from undraft.operations.wait import Waiter
-from undraft.operations.wait_request import WaitRequest
+from undraft.operations.waiting.request import WaitRequest
+from undraft.operations.waiting.wait import Waiter
 from undraft.rules.ci.outcome import Outcome
 from undraft.rules.errors import UndraftError
 from undraft.store.home import Home

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from datetime import date
 
-from undraft.operations.costs import Spending, add_up
-from undraft.operations.history import Phase, Span
+from undraft.operations.dashboard.costs import Spending, add_up
+from undraft.operations.dashboard.history import Phase, Span
 from undraft.rules.units import Cost
 
 _LANES: dict[Phase, str] = {

@@ -11,11 +11,19 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Response
 
-from undraft.operations.board import EVERY_RUN, GROUPS, Listing, board_stamp, read_board, read_listing, run_stamp
-from undraft.operations.choices import choices_for
-from undraft.operations.costs import calls_so_far, cost_so_far, read_spending
-from undraft.operations.history import rounds_of, spans_of
-from undraft.operations.log_tail import read_tail
+from undraft.operations.dashboard.board import (
+    EVERY_RUN,
+    GROUPS,
+    Listing,
+    board_stamp,
+    read_board,
+    read_listing,
+    run_stamp,
+)
+from undraft.operations.dashboard.choices import choices_for
+from undraft.operations.dashboard.costs import calls_so_far, cost_so_far, read_spending
+from undraft.operations.dashboard.history import rounds_of, spans_of
+from undraft.operations.dashboard.log_tail import read_tail
 from undraft.operations.summaries import list_runs
 from undraft.operations.switch import is_switched_off
 from undraft.rules.decide import SWITCH

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from undraft.engine.connections import Connections
-from undraft.operations.choices import Word, say
+from undraft.operations.dashboard.choices import Word, say
 from undraft.operations.switch import set_switch
 from undraft.rules.remarks import MAX_REMARK_CHARACTERS
 from undraft.store.journal import Journal

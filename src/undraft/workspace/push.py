@@ -29,7 +29,11 @@ async def send(shadow: Shadow, head: str, branch: str, lfs_objects: Collection[s
                 raise
             raise _explain(rejection[1], str(error), branch, remote) from None
 
-    await shadow.mirror.transport.reach(talk)
+    try:
+        await shadow.mirror.transport.reach(talk)
+    except BranchMovedError:
+        # When a reply is lost git may send the push again by itself, and take our own commit for someone else's.
+        await shadow.mirror.transport.reach(talk)
 
 
 def _explain(rejection: str, said: str, branch: str, remote: Remote) -> UndraftError:

@@ -11,7 +11,7 @@ from undraft.engine.connections import Connections, repository_of
 from undraft.engine.worker import Worker
 from undraft.forges.github.client import Client
 from undraft.forges.github.queue import Labelled, Queue
-from undraft.operations.serve_places import check_place
+from undraft.operations.serving.places import check_place
 from undraft.operations.start import propose_at
 from undraft.operations.switch import is_switched_off
 from undraft.rules.errors import InputError, OutageError, RefusedError, UndraftError

@@ -13,8 +13,8 @@ from undraft.engine.watcher import Watcher
 from undraft.engine.worker import Worker
 from undraft.forges.github.webhooks import Notice
 from undraft.operations.prune import prune
-from undraft.operations.serve_intake import Intake
-from undraft.operations.serve_places import Served, check_place, served_places
+from undraft.operations.serving.intake import Intake
+from undraft.operations.serving.places import Served, check_place, served_places
 from undraft.operations.switch import is_switched_off
 from undraft.rules.settings import ServeSettings
 from undraft.rules.tickets import Place

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from undraft.engine.connections import Connections
 from undraft.operations.places import place_of, require_checkout
 from undraft.operations.preflight import read_settings
-from undraft.operations.skills import find_skill
+from undraft.operations.specs.rows import note_passed_over, schedule_rows, spell_skill
+from undraft.operations.specs.skills import find_skill
 from undraft.operations.start import (
     ONE_TICKET,
     Proposal,
@@ -18,7 +19,6 @@ from undraft.operations.start import (
     propose_at,
     propose_from,
 )
-from undraft.operations.story_rows import note_passed_over, schedule_rows, spell_skill
 from undraft.rules.decoding import decode_leniently
 from undraft.rules.errors import InputError
 from undraft.rules.layers import REPOSITORY_FILE, merge

@@ -15,8 +15,8 @@ from undraft.forges.github.client import Client
 from undraft.forges.github.faults import TokenRejectedError
 from undraft.forges.github.pulse import Watch
 from undraft.forges.github.replies import Json
-from undraft.operations.wait_crowd import TICK_SECONDS, Crowd
-from undraft.operations.wait_request import WaitRequest
+from undraft.operations.waiting.crowd import TICK_SECONDS, Crowd
+from undraft.operations.waiting.request import WaitRequest
 from undraft.rules.ci.excerpt import excerpt
 from undraft.rules.ci.judge import judge, timed_out
 from undraft.rules.ci.look import Look

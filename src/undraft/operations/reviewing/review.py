@@ -8,7 +8,7 @@ from typing import Literal
 
 from undraft.engine.connections import Connections
 from undraft.operations.preflight import Preflight, preflight
-from undraft.operations.review_target import Target, find_target
+from undraft.operations.reviewing.target import Target, find_target
 from undraft.panel.follow_up import follow_up
 from undraft.panel.memory import Unknown, read_ledger
 from undraft.panel.review import ReviewRequest, review_pull

@@ -1,0 +1,1 @@
+"""Reviewing a pull request, apart from any run."""

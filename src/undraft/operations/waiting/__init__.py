@@ -1,0 +1,1 @@
+"""Waiting for CI, apart from any run."""
