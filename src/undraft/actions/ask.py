@@ -3,6 +3,7 @@
 from undraft.actions.context import Context
 from undraft.agents.call import AgentCall, Progress, call_agent
 from undraft.rules import events as e
+from undraft.rules.budget import Allowance, Cap
 from undraft.rules.calls import CallResult
 from undraft.rules.decide import DAY_BUDGET
 from undraft.rules.errors import OutageError, UndraftError
@@ -18,11 +19,8 @@ async def ask(context: Context, key: str, call: AgentCall) -> CallResult:
     run = context.run
     if key in run.results:
         return run.results[key]
-    allowed_calls = run.settings.budget.ticket_calls * run.unit.allowances
-    if Cost.of(run.unit.calls).calls >= allowed_calls:
-        raise CapReachedError(f"the cap of {allowed_calls} agent calls is reached")
-    if (allowance := _allowance(context)) <= 0:
-        raise _spent(context)
+    if cap := (allowance := _allowance(context)).reached:
+        raise _reached(context, cap)
 
     number, agent = len(run.calls) + 1, call.agent or str(run.settings.agent.name)
     log = context.logs / f"{number:03}-{call.role}.log"
@@ -33,16 +31,16 @@ async def ask(context: Context, key: str, call: AgentCall) -> CallResult:
         if progress.cost_usd is None or progress.cost_usd == context.run.calls[number].cost_usd:
             return False
         _note_cost(context, number, progress.cost_usd)
-        return _allowance(context) < 0
+        return _allowance(context).usd < 0
 
-    result = await call_agent(call, log=log, scrubber=context.scrubber, max_usd=allowance, on_progress=on_progress)
+    result = await call_agent(call, log=log, scrubber=context.scrubber, max_usd=allowance.usd, on_progress=on_progress)
     if result.outcome != "unavailable" or result.cost_usd:
         _note_cost(context, number, result.cost_usd)
     context.journal.append(e.CallFinished(number=number, result=result))
     if result.outcome == "unavailable":
         raise OutageError(result.reason, cause=agent, until=result.available_at)
     if result.outcome == "over_budget":
-        raise _spent(context)
+        raise _reached(context, _allowance(context).nearest)
     return result
 
 
@@ -59,21 +57,16 @@ def _note_cost(context: Context, number: int, usd: float | None) -> None:
     context.store.add_spend(context.run.place.repository, usd, context.now(), context.run.spend_key(number))
 
 
-def _ticket_cap(context: Context) -> float:
-    return context.run.settings.budget.ticket_usd * context.run.unit.allowances
+def _allowance(context: Context) -> Allowance:
+    run, today_usd = context.run, context.store.spend_today(context.now())
+    return Allowance(run.settings.budget, Cost.of(run.unit.calls), today_usd, run.unit.allowances)
 
 
-def _left_today(context: Context) -> float:
-    return context.run.settings.budget.day_usd - context.store.spend_today(context.now())
-
-
-def _allowance(context: Context) -> float:
-    return min(_ticket_cap(context) - Cost.of(context.run.unit.calls).known_usd, _left_today(context))
-
-
-def _spent(context: Context) -> UndraftError:
-    """The ticket's cap asks a person; the day's cap only waits for tomorrow."""
-    if _left_today(context) > _allowance(context):
-        return CapReachedError(f"the cap of ${_ticket_cap(context):.2f} is reached")
-    message = f"the day's cap of ${context.run.settings.budget.day_usd:.2f} is reached"
-    return OutageError(message, cause=DAY_BUDGET, until=midnight(context.now(), days_ahead=1))
+def _reached(context: Context, cap: Cap) -> UndraftError:
+    """The ticket's caps ask a person; the day's cap only waits for tomorrow."""
+    limit = _allowance(context).limit(cap)
+    if cap == "day_usd":
+        message = f"the day's cap of ${limit:.2f} is reached"
+        return OutageError(message, cause=DAY_BUDGET, until=midnight(context.now(), days_ahead=1))
+    amount = f"${limit:.2f}" if cap == "ticket_usd" else f"{limit:g} agent calls"
+    return CapReachedError(f"the cap of {amount} is reached")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from undraft.agents.call import AgentCall, Progress, call_agent
+from undraft.rules.budget import Allowance
 from undraft.rules.calls import CallResult
 from undraft.rules.secrets import Scrubber
 from undraft.rules.settings import BudgetSettings
@@ -28,8 +29,9 @@ class Spending:
         costs = list(self._costs.values())
         return Cost(sum(cost or 0 for cost in costs), len(costs), costs.count(None))
 
-    def reached_cap(self) -> str | None:
-        return next((name for name, left in self._dollars_left().items() if left <= 0), None)
+    @property
+    def allowance(self) -> Allowance:
+        return Allowance(self.budget, self.cost, self.store.spend_today(self.store.clock.now()))
 
     async def ask(self, key: str, call: AgentCall) -> CallResult:
         if key not in self.results:
@@ -37,8 +39,8 @@ class Spending:
         return self.results[key]
 
     async def _call(self, key: str, call: AgentCall) -> CallResult:
-        if cap := "budget.ticket_calls" if self.cost.calls >= self.budget.ticket_calls else self.reached_cap():
-            return CallResult(outcome="over_budget", reason=f"{cap} is used up")
+        if cap := self.allowance.reached:
+            return CallResult(outcome="over_budget", reason=f"budget.{cap} is used up")
 
         def record(cost_usd: float | None) -> None:
             self._costs[key] = cost_usd
@@ -48,13 +50,13 @@ class Spending:
             """Calls run side by side, so each one's own allowance does not bound their sum."""
             if progress.cost_usd not in (None, self._costs[key]):
                 record(progress.cost_usd)
-            return self.reached_cap() is not None
+            return self.allowance.usd <= 0
 
         self._costs[key] = None
         name = key.rpartition("/")[2]
         self.say(f"{name}: started")
         self.logs.mkdir(parents=True, exist_ok=True)
-        log, left = self.logs / f"{name}.log", min(self._dollars_left().values())
+        log, left = self.logs / f"{name}.log", self.allowance.usd
         result = await call_agent(call, log=log, scrubber=self.scrubber, max_usd=left, on_progress=should_stop)
         if result.outcome == "unavailable" and not result.cost_usd:
             del self._costs[key]  # As in a run, a call that an outage turned away did no work.
@@ -62,9 +64,3 @@ class Spending:
             record(result.cost_usd)
         self.say(f"{name}: answered" if result.answer is not None else f"{name}: {result.reason} (log: {log})")
         return result
-
-    def _dollars_left(self) -> dict[str, float]:
-        return {
-            "budget.ticket_usd": self.budget.ticket_usd - self.cost.known_usd,
-            "budget.day_usd": self.budget.day_usd - self.store.spend_today(self.store.clock.now()),
-        }

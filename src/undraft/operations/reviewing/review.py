@@ -84,8 +84,8 @@ class _Review:
         connections.scrubber.update(held_secrets(settings.agent))
         store, logs = connections.store, connections.store.home.logs(self.name) / key
         spending = Spending(store, target.place.repository, settings.budget, logs, connections.scrubber, self.say)
-        if cap := spending.reached_cap():
-            return self._capped(ledger, f"{cap} is used up. Raise it in your config.toml, or wait for tomorrow")
+        if cap := spending.allowance.reached:
+            return self._capped(ledger, f"budget.{cap} is used up. Raise it in your config.toml, or wait for tomorrow")
         self._name_payers(checked)
         return await self._hold_round(await self._request(checked, key), known, spending)
 
