@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from undraft.engine.chores import repeat
 from undraft.engine.connections import Connections, repository_of
+from undraft.forges.github.budget import reading_as
 from undraft.forges.github.client import Client
 from undraft.forges.github.pulse import Pulse, Watch
 from undraft.forges.github.webhooks import Notice
@@ -64,7 +65,9 @@ class Watcher:
             else:
                 self._keys[row.repository].discard(row.id)
                 pulse.forget(row.id)
-        self._cue(await pulse.poll())
+        # Runs whose timers fall due together must not hold up the news for all.
+        with reading_as("first"):
+            self._cue(await pulse.poll())
 
     def _changed_runs(self, pulse: Pulse, names: list[str]) -> list[RunRow]:
         """Those that moved since the last poll, and every open one of a repository that has just become ours."""

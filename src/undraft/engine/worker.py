@@ -15,6 +15,7 @@ from undraft.engine.chores import end, log, repeat, tell_fault
 from undraft.engine.connections import Connections
 from undraft.engine.jobs import Jobs
 from undraft.engine.slots import Slot, Slots
+from undraft.forges.github.budget import reading_as
 from undraft.rules.report import reason
 from undraft.rules.run import Run
 from undraft.rules.text import one_line
@@ -157,7 +158,8 @@ class Worker:
             journal.lease = lease
             context = await self._connections.context(journal)
             context.is_watched, context.until_news, context.seat = True, turn.until_news, slot.seat
-            wake_at, run = await advance(context, slot, has_news=row.cues > 0), journal.run
+            with reading_as("first" if row.cues else "usual"):
+                wake_at, run = await advance(context, slot, has_news=row.cues > 0), journal.run
             seeks_slot = wake_at == ONCE_A_SLOT_IS_FREE
             wake_at = min(wake_at or math.inf, context.now() + _longest_wait(row, run))
             wake_at = None if seeks_slot or wake_at == math.inf else wake_at
