@@ -14,7 +14,6 @@ from tests.rig.world import until
 from undraft.operations import answer
 from undraft.rules.events import Resumed
 from undraft.store.journal import Journal
-from undraft.store.tables import runs
 
 
 def test_a_detached_ticket_is_suspended_by_sigterm_and_continued_by_the_next_start(world, agent):
@@ -112,9 +111,7 @@ def test_a_run_that_waits_for_ci_hears_a_word_in_mid_look_and_is_still_watched_o
     blind.times = 0
     comes_to_wait(2)
 
-    while not hub.store.runs(runs.c.state == "queued"):
-        journal.refresh()
-        answer.look_afresh(journal, Resumed(settings=journal.run.settings, flags={}, passes_gate=False))
+    journal.append(Resumed(settings=journal.run.settings, flags={}, passes_gate=False))
     known = len(hub.github.requests)
     until(lambda: sum(request.operation == "query Pulse" for request in hub.github.requests[known:]) >= 2, seconds=15)
     hub.ci.suites[-1].runs["test"].ends = time.time()

@@ -35,7 +35,9 @@ def test_a_daemon_ends_with_the_command_that_started_it(caller, sandbox):
 def test_a_timeout_ends_those_that_hide_or_ignore_the_signal(caller, sandbox):
     sleep = Sleep()
     command = f"trap '' TERM; (setsid {sleep} &); env -i setsid {sleep} & echo started; {sleep}"
-    assert caller.shell(command, timeout=1, sandbox=sandbox) == (None, "started\n")
+    code, output = caller.shell(command, timeout=1, sandbox=sandbox)
+    # The shell may live just long enough to say that its child was killed.
+    assert code is None and output.startswith("started\n")
     assert not sleep.running
 
 

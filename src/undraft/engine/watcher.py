@@ -23,7 +23,7 @@ from undraft.workspace.git import git
 
 _CLOCK_SLACK = 60
 """Seconds by which another machine's clock may be behind, or its commit late."""
-_WATCHED = sa.select(*runs.c["id", "repository", "claim", "state", "issue", "pull", "base", "head", "seeks_slot_since"])
+_WATCHED = sa.select(*runs.c["id", "repository", "claim", "state", "issue", "pull", "base", "head"])
 
 
 class Watcher:
@@ -89,9 +89,8 @@ class Watcher:
 
     def _watch_of(self, row: RunRow) -> Watch:
         base = row.base if row.state == "ready" else None
-        # A run that is resumed while it waits for CI stays `queued` for as long as its verdict does not change.
-        may_await_ci = row.state == "waiting" or (row.state == "queued" and not row.seeks_slot_since)
-        return Watch(self._address(row.repository), row.issue, row.pull, base, row.head if may_await_ci else None)
+        commit = row.head if row.state == "waiting" else None
+        return Watch(self._address(row.repository), row.issue, row.pull, base, commit)
 
     async def _poll_local(self, name: str) -> None:
         """All that can happen there is that a branch moves."""
