@@ -15,7 +15,7 @@ from undraft.engine.chores import end, log, repeat, tell_fault
 from undraft.engine.connections import Connections
 from undraft.engine.jobs import Jobs
 from undraft.engine.slots import Slot, Slots
-from undraft.forges.github.budget import reading_as
+from undraft.forges.github.budget import Urgency, reading_as
 from undraft.rules.report import reason
 from undraft.rules.run import Run
 from undraft.rules.text import one_line
@@ -158,7 +158,7 @@ class Worker:
             journal.lease = lease
             context = await self._connections.context(journal)
             context.is_watched, context.until_news, context.seat = True, turn.until_news, slot.seat
-            with reading_as("first" if row.cues else "usual"):
+            with reading_as(_urgency(row)):
                 wake_at, run = await advance(context, slot, has_news=row.cues > 0), journal.run
             seeks_slot = wake_at == ONCE_A_SLOT_IS_FREE
             wake_at = min(wake_at or math.inf, context.now() + _longest_wait(row, run))
@@ -174,6 +174,13 @@ class Worker:
         else:
             if run.state != row.state and not seeks_slot:
                 log.info("%s %s: %s: %s", run.id, run.ticket.name, run.state.replace("_", " "), one_line(reason(run)))
+
+
+def _urgency(row: RunRow) -> Urgency:
+    """When requests run short, learning a verdict goes before the work that follows from it."""
+    if not row.cues:
+        return "usual"
+    return "first" if row.state == "waiting" else "prompted"
 
 
 def _longest_wait(before: RunRow, run: Run) -> float:

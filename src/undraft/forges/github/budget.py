@@ -10,10 +10,10 @@ from typing import Literal
 
 Purpose = Literal["read", "poll", "write"]
 Urgency = Literal["usual", "first", "prompted"]
-"""A `first` look is not paced like a poll, even at what was read before. Nor is one that news has `prompted`, but that
-leaves room for first looks."""
+"""A `first` look is not paced like a poll, even at what was read before. Nor is one that news has `prompted`. All
+other requests leave room for first looks."""
 
-_ROOM_FOR_FIRST_LOOKS = 30
+_ROOM_FOR_FIRST_LOOKS = 50
 _urgency = ContextVar[Urgency]("urgency", default="usual")
 
 
@@ -107,4 +107,4 @@ class Budget:
         elif purpose == "write":
             await self._hourly_writes.take()
             await self._writes.take()
-        await (self._requests.take_sparing(_ROOM_FOR_FIRST_LOOKS) if urgency == "prompted" else self._requests.take())
+        await (self._requests.take() if urgency == "first" else self._requests.take_sparing(_ROOM_FOR_FIRST_LOOKS))
