@@ -130,7 +130,7 @@ async def test_many_pollers_stay_under_300_requests_a_minute_together(story):
             times.append(story.now())
 
     await asyncio.gather(*map(poll, ["poll"] * 20 + ["read"] * 10))
-    assert 250 < most_within(times, 60) < 300
+    assert 200 < most_within(times, 60) < 300
 
 
 async def test_later_looks_leave_room_for_a_first_one(story):

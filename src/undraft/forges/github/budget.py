@@ -87,7 +87,7 @@ class _Cap:
 class Budget:
     """Under 300 requests a minute in all; under 80 writes a minute and 500 an hour.
 
-    Polls, the reads that were made before, get at most 260 a minute, which leaves room for work that is new.
+    Polls, the reads that were made before, are spread out, which leaves room for work that is new.
     """
 
     def __init__(self, clock: Clock) -> None:
