@@ -70,7 +70,7 @@ def _notice_edit(context: Context, issue: Issue) -> None:
         return
     known_at = run.ticket.edited_at
     editors = [edit.editor for edit in (issue.edits_since(known_at)[1:] if known_at else issue.edits)]
-    strangers = [editor.login for editor in editors if not editor.can_write or editor.is_bot]
+    strangers = [editor.login for editor in editors if not editor.is_trusted]
     if strangers or not editors or run.edit:
         context.journal.append(e.TicketEdited(ticket=ticket, by=strangers[-1] if strangers else "someone"))
     else:

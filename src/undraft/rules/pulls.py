@@ -11,6 +11,10 @@ class Person(Record):
     """Confirmed by the forge, never guessed from a name or an association."""
     is_bot: bool = False
 
+    @property
+    def is_trusted(self) -> bool:
+        return self.can_write and not self.is_bot
+
 
 class Post(Record):
     id: str
@@ -28,7 +32,7 @@ class Post(Record):
     @property
     def is_trusted(self) -> bool:
         """Whether it is the word of a person who may steer a run."""
-        return not self.is_ours and self.author.can_write and not self.author.is_bot
+        return not self.is_ours and self.author.is_trusted
 
 
 class Review(Post):

@@ -30,7 +30,7 @@ class Labelled(Record):
 
     @property
     def is_trusted(self) -> bool:
-        return self.labeller.can_write and not self.labeller.is_bot
+        return self.labeller.is_trusted
 
 
 class Queue:

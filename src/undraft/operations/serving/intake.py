@@ -103,7 +103,7 @@ class Intake:
     async def _propose(self, labelled: Labelled) -> RunStarted | None:
         issue = await (await self._connections.forge(self._place)).issue(labelled.number)
         editors = (edit.editor for edit in issue.edits_since(labelled.labelled_at))
-        if stranger := next((editor for editor in editors if not editor.can_write or editor.is_bot), None):
+        if stranger := next((editor for editor in editors if not editor.is_trusted), None):
             raise InputError(f"{stranger.login} edited this issue after it was labelled. Check what it says now.")
         proposal = await propose_at(self._place, issue, self._connections, flags={})
         if proposal.continued or proposal.outlived:

@@ -60,7 +60,7 @@ class Entry:
         # This comes first because a solo user shares our account: only our record tells our resolving from theirs.
         if self.cleared_by and not self.was_reopened:
             return "cleared"
-        return "dismissed" if self.resolver and self.resolver.can_write and not self.resolver.is_bot else "open"
+        return "dismissed" if self.resolver and self.resolver.is_trusted else "open"
 
     @property
     def blocks(self) -> bool:
