@@ -20,11 +20,11 @@ async def notify_of(context: Context, after: Run) -> None:
 
 async def notify(context: Context, title: str, body: str) -> None:
     with suppress(Exception):
-        urls = user_settings(context.store.home).notify.urls
+        if not (urls := user_settings(context.store.home).notify.urls):
+            return
         sending = asyncio.to_thread(_send, urls, context.scrubber(title), context.scrubber(body))
-        if urls and not await asyncio.wait_for(sending, _PATIENCE_SECONDS):
+        if not await asyncio.wait_for(sending, _PATIENCE_SECONDS):
             context.on_activity("a notification could not be sent")
-        sending.close()
 
 
 def _send(urls: tuple[str, ...], title: str, body: str) -> bool:
