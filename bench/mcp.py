@@ -7,18 +7,15 @@ import asyncio
 import os
 import statistics
 import time
-from contextlib import redirect_stdout
-from io import StringIO
 
-import sqlalchemy as sa
 from mcp import Client, StdioServerParameters
 
+from bench.overhead import store_ten_thousand_runs
 from tests.rig.github import GitHub
 from tests.rig.github.checks import NEVER, PASS, ci_of
 from tests.rig.world import UNDRAFT
 from tests.rig.worlds import new_world
 from undraft.forges.github.pulse import INTERVAL
-from undraft.store.tables import runs
 
 MANY = 30
 ENDINGS = 6
@@ -114,12 +111,7 @@ async def stored_runs(world, run):
 
 def main():
     with new_world("local") as world:
-        with redirect_stdout(StringIO()):
-            world.run()
-        [row] = world.store.runs()
-        copies = [row._asdict() | {"id": f"{n:08x}", "claim": str(n), "started_at": n} for n in range(9_999)]
-        with world.store.engine.begin() as connection:
-            connection.execute(sa.insert(runs), copies)
+        row = store_ten_thousand_runs(world)
         asyncio.run(stored_runs(world, row.id))
     for measure in (one_wait, many_waits):
         with GitHub(checked=False) as github:

@@ -87,14 +87,20 @@ def large_ticket():
     report("extra time on 50,000 files and 5,000 commits, local forge", ours, git, 1.5)
 
 
+def store_ten_thousand_runs(world):
+    """Returns the one that has a journal. The others are copies of its summary."""
+    with redirect_stdout(StringIO()):
+        world.run()
+    [row] = world.store.runs()
+    copies = [row._asdict() | {"id": f"{n:08x}", "claim": str(n), "started_at": n} for n in range(9_999)]
+    with world.store.engine.begin() as connection:
+        connection.execute(sa.insert(runs), copies)
+    return row
+
+
 def quick_commands():
     with new_world("local") as world:
-        with redirect_stdout(StringIO()):
-            world.run()
-        [row] = world.store.runs()
-        copies = [row._asdict() | {"id": f"{n:08x}", "claim": str(n), "started_at": n} for n in range(9_999)]
-        with world.store.engine.begin() as connection:
-            connection.execute(sa.insert(runs), copies)
+        row = store_ten_thousand_runs(world)
         listings = {
             " ".join(words): [UNDRAFT, *words] for words in (["status"], ["status", "--json"], ["status", "--all"])
         }
