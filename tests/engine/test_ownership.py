@@ -35,9 +35,9 @@ class SetClock(SystemClock):
         return self.time
 
 
-def started(run_id="a1"):
+def started(run_id="a1", message="Add it up"):
     place, payer = Place(forge="local", repository="/shop"), Payer(description="", billed=None, logged_in=True)
-    ticket = Ticket.from_message("Add it up")
+    ticket = Ticket.from_message(message)
     return e.RunStarted(
         id=run_id, place=place, ticket=ticket, base="main", branch="b", settings=Settings(), payer=payer
     )
@@ -57,6 +57,10 @@ def journal(store):
 
 def is_due(store):
     return bool(agenda.due_runs(store, ["/shop"]))
+
+
+def line(store):
+    return [row.id for row in agenda.slot_seekers(store, ["/shop"])]
 
 
 def test_a_holder_that_slept_through_its_lease_writes_neither_to_the_journal_nor_to_the_forge(store, journal):
@@ -80,19 +84,36 @@ def test_a_holder_that_slept_through_its_lease_writes_neither_to_the_journal_nor
         assert len(issue.comments) == 1
 
 
-@pytest.mark.parametrize("seeks_slot", [False, True])
+@pytest.mark.parametrize("waits_for", ["a slot", "a pause's end"])
 @pytest.mark.parametrize("news", ["none", "cue", "word"])
-def test_what_arrives_during_a_turn_keeps_the_run_due(store, journal, news, seeks_slot):
+def test_what_arrives_during_a_turn_keeps_the_run_due(store, journal, news, waits_for):
     agenda.cue(store)
     if news == "cue":
         agenda.cue(store)
     if news == "word":
         Journal(store, "a1").append(e.Stopping(ending="cancelled", reason="enough"))
 
-    agenda.hand_back(journal.lease, length=1, cues=1, wake_at=None, seeks_slot=seeks_slot)
+    seeks_slot = waits_for == "a slot"
+    wake_at = None if seeks_slot else store.clock.time + 60
+    agenda.hand_back(journal.lease, journal.run, cues=1, wake_at=wake_at, seeks_slot=seeks_slot)
 
     assert is_due(store) == (news != "none")
-    assert bool(agenda.slot_seekers(store, ["/shop"])) == (seeks_slot and news != "word")
+    assert bool(line(store)) == (news == "cue" or (seeks_slot and news == "none"))
+
+
+def test_a_run_is_in_line_from_its_start_until_it_moves_and_again_when_its_pause_ends(store, journal):
+    store.clock.time += 1
+    Journal.start(store, started("a2", "Take it away"))
+    agenda.hand_out(store, store.runs(runs.c.id == "a1")[0])
+    assert line(store) == ["a1", "a2"]
+
+    pause = e.Pause(cause="claude", reason="a usage limit", until=store.clock.time + 60)
+    journal.append(e.Paused(pause=pause))
+    agenda.hand_back(journal.lease, journal.run, cues=0, wake_at=pause.until)
+    assert line(store) == ["a2"]
+
+    store.clock.time = pause.until
+    assert line(store) == ["a1", "a2"]
 
 
 def test_a_fingerprint_that_two_watchers_report_cues_once(store, journal):
@@ -131,10 +152,11 @@ def test_a_repository_at_its_own_limit_leaves_the_slots_to_others():
     slots = Slots(3, {"busy": 1, "other": 3}, lambda: None)
     granted = []
     while name := slots.next_in_turn(["busy", "other"]):
-        granted.append(slots.take(name))
+        slots.take(name)
+        granted.append(name)
 
-    assert [slot.repository for slot in granted] == ["busy", "other", "other"]
-    granted[1].give_back()
+    assert granted == ["busy", "other", "other"]
+    slots.free("other")
     assert (slots.next_in_turn(["busy"]), slots.next_in_turn(["busy", "other"])) == (None, "other")
 
 

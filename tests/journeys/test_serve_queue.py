@@ -1,5 +1,6 @@
 """Which labelled issues a server takes up, in what order, and how often."""
 
+import re
 import threading
 import time
 
@@ -131,6 +132,25 @@ def test_repositories_take_turns_at_the_slots_and_a_run_that_waits_holds_none(hu
     wait_for(hub, "waiting", 3)
     wait_for(hub, "ready")
     assert ["Elsewhere." in prompt for prompt in agent.prompts()] == [False, True, False, False]
+    stop(hub, server)
+
+
+def test_runs_that_start_or_wake_together_get_the_slot_oldest_first(hub, agent):
+    def pause(call):
+        wait_for(hub, "queued", 4)
+        hub.undraft("pause")
+        return FIX(call)
+
+    hub.test, agent.implement = lambda *_: NEVER, [pause, FIX]
+    hub.configure(serve={"agents": 1})
+    for number in range(5):
+        hub.repo.open_issue("Wanted", f"Order {number}.", labels=["undraft"])
+    server = serve_briskly(hub)
+    wait_for(hub, "paused", 5)
+    hub.undraft("pause", "--off")
+
+    wait_for(hub, "waiting", 5)
+    assert [re.search(r"Order (\d)", prompt)[1] for prompt in agent.prompts()] == list("01234")
     stop(hub, server)
 
 

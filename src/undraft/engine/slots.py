@@ -24,10 +24,9 @@ class Slots:
         eligible = sorted(set(seeking).intersection(self.with_room()))
         return min(eligible, key=lambda name: (self._taken[name], self._last_served.get(name, -1)), default=None)
 
-    def take(self, repository: str) -> "Slot":
+    def take(self, repository: str) -> None:
         self._taken[repository] += 1
         self._last_served[repository] = next(self._turns)
-        return Slot(self, repository, is_held=True)
 
     def free(self, repository: str) -> None:
         self._taken[repository] -= 1
@@ -43,6 +42,11 @@ class Slot:
     is_held: bool = False
     _in_use: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    def take(self) -> None:
+        if not self.is_held:
+            self.is_held = True
+            self.slots.take(self.repository)
+
     def give_back(self) -> None:
         if self.is_held:
             self.is_held = False
@@ -52,11 +56,11 @@ class Slot:
     async def seat(self) -> AsyncIterator[None]:
         """A panel's reviewers work side by side in slots that no other run wants, and otherwise in turn."""
         if self._in_use.locked() and self.repository in self.slots.with_room():
-            spare = self.slots.take(self.repository)
+            self.slots.take(self.repository)
             try:
                 yield
             finally:
-                spare.give_back()
+                self.slots.free(self.repository)
         else:
             async with self._in_use:
                 yield

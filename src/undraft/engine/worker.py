@@ -36,7 +36,8 @@ _SECOND_LOOK = 20
 @dataclass
 class _Turn:
     task: asyncio.Task[None]
-    cues: int = 0
+    slot: Slot
+    cues: int
     news: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def until_news(self) -> None:
@@ -55,6 +56,7 @@ class Worker:
         self._has_work = asyncio.Event()
         self._slots = Slots(agents, agents_by_repository, self.wake)
         self._promised: dict[str, tuple[Slot, float]] = {}
+        """For the runs in line whose jobs are on their way to us: each one's slot, held or not, and until when."""
         self._turns: dict[str, _Turn] = {}
         self._is_suspended = False
         self._swept_at = self._renewed_at = self._store.clock.now()
@@ -92,6 +94,7 @@ class Worker:
         for run_id, (_, until) in list(self._promised.items()):
             if until < time.monotonic():
                 self._promised.pop(run_id)[0].give_back()
+        await self._fill_slots()
         due = agenda.due_runs(self._store, self.presence.repositories)
         self._note_any_gap()
         self._swept_at = self._store.clock.now()
@@ -102,23 +105,35 @@ class Worker:
             elif not turn and is_same_process(row.holder, self.presence.holder):
                 # The database failed as a turn took or released it, and our own leases never run out.
                 Lease(self._store, row.id, row.holder, renewed_at=0).release()
-            elif self._may_hand_out(row) and agenda.hand_out(self._store, row):
-                await self.jobs.send(row.id, is_ours=row.machine == self._store.home.machine)
-        await self._fill_slots()
+            elif self._hand_out(row):
+                is_ours = row.id in self._promised or row.machine == self._store.home.machine
+                await self.jobs.send(row.id, is_ours=is_ours)
 
     async def _fill_slots(self) -> None:
         lines: defaultdict[str, deque[RunRow]] = defaultdict(deque)
         with_room = self._slots.with_room()
         for row in agenda.slot_seekers(self._store, with_room) if with_room else ():
             lines[row.repository].append(row)
-        granted = []
+        self._note_any_gap()
+        handed_out = []
         while repository := self._slots.next_in_turn(name for name, line in lines.items() if line):
             row = lines[repository].popleft()
-            if row.id not in self._promised and self._may_hand_out(row) and agenda.hand_out(self._store, row):
-                self._promised[row.id] = self._slots.take(repository), time.monotonic() + agenda.JOB_SECONDS
-                granted.append(row.id)
-        for run_id in granted:
+            if self._hand_out(row):
+                handed_out.append(row.id)
+            # One that is looking at its news gets the slot there and then, so that none overtakes it.
+            if turn := self._turns.get(row.id):
+                turn.slot.take()
+            elif row.id in self._promised:
+                self._promised[row.id][0].take()
+        for run_id in handed_out:
             await self.jobs.send(run_id, is_ours=True)
+
+    def _hand_out(self, row: RunRow) -> bool:
+        if row.id in self._promised or not self._may_hand_out(row) or not agenda.hand_out(self._store, row):
+            return False
+        if row.seeks_slot_since:
+            self._promised[row.id] = Slot(self._slots, row.repository), time.monotonic() + agenda.JOB_SECONDS
+        return True
 
     def _may_hand_out(self, row: RunRow) -> bool:
         now = self._store.clock.now()
@@ -137,33 +152,33 @@ class Worker:
             return
         task = asyncio.current_task()
         assert task
-        self._turns[run_id] = turn = _Turn(task)
         slot = self._promised.pop(run_id)[0] if run_id in self._promised else None
         try:
             [row] = self._store.runs(runs.c.id == run_id)
             if not self._belongs_elsewhere(row) and (lease := Lease.take(self._store, run_id)):
-                turn.cues = row.cues
-                await self._advance(row, lease, turn, slot or Slot(self._slots, row.repository))
+                slot = slot or Slot(self._slots, row.repository)
+                self._turns[run_id] = _Turn(task, slot, row.cues)
+                await self._advance(row, lease, self._turns[run_id])
         except Exception as error:
             tell_fault(f"take up run {run_id}", error)
         finally:
-            del self._turns[run_id]
+            self._turns.pop(run_id, None)
             if slot:
                 slot.give_back()
             self.wake()
 
-    async def _advance(self, row: RunRow, lease: Lease, turn: _Turn, slot: Slot) -> None:
+    async def _advance(self, row: RunRow, lease: Lease, turn: _Turn) -> None:
         try:
             journal = Journal(self._store, row.id)
             journal.lease = lease
             context = await self._connections.context(journal)
-            context.is_watched, context.until_news, context.seat = True, turn.until_news, slot.seat
+            context.is_watched, context.until_news, context.seat = True, turn.until_news, turn.slot.seat
             with reading_as(_urgency(row)):
-                wake_at, run = await advance(context, slot, has_news=row.cues > 0), journal.run
+                wake_at, run = await advance(context, turn.slot, has_news=row.cues > 0), journal.run
             seeks_slot = wake_at == ONCE_A_SLOT_IS_FREE
             wake_at = min(wake_at or math.inf, context.now() + _longest_wait(row, run))
             wake_at = None if seeks_slot or wake_at == math.inf else wake_at
-            agenda.hand_back(lease, length=len(run.events), cues=row.cues, wake_at=wake_at, seeks_slot=seeks_slot)
+            agenda.hand_back(lease, run, cues=row.cues, wake_at=wake_at, seeks_slot=seeks_slot)
         except LeaseLostError:
             log.warning("Run %s went to another server while this one was away.", row.id)
         except BaseException as error:

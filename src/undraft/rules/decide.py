@@ -31,13 +31,23 @@ def decide(run: Run, limits: Limits, now: float) -> a.Action:
     if run.is_idle:
         return a.Rest() if run.is_ending else a.Watch()
 
-    action = _listen(run) or (a.Merge() if run.may_merge else _do_the_work(run))
+    action = _next_step(run)
     pauses = (limits.pauses[cause] for cause in needs(run, action) if cause in limits.pauses)
     if pause := next((pause for pause in pauses if pause.until > now), None):
         return a.Sleep(pause.until) if run.pause == pause else a.Note(e.Paused(pause=pause))
     if run.pause:
         return a.Note(e.Unpaused())
     return a.AwaitSlot() if isinstance(action, CALLS_AN_AGENT) and not limits.has_free_slot else action
+
+
+def wants_an_agent(run: Run) -> bool:
+    """Whether it would call one now, were nothing in its way."""
+    is_stopping = run.stopping and not run.stopped
+    return not is_stopping and not run.is_idle and isinstance(_next_step(run), CALLS_AN_AGENT)
+
+
+def _next_step(run: Run) -> a.Action:
+    return _listen(run) or (a.Merge() if run.may_merge else _do_the_work(run))
 
 
 def _listen(run: Run) -> a.Action | None:

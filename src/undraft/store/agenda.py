@@ -5,6 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from undraft.rules.decide import wants_an_agent
+from undraft.rules.run import Run
 from undraft.store.leases import Lease
 from undraft.store.store import RunRow, Store
 from undraft.store.tables import runs
@@ -14,16 +16,17 @@ JOB_SECONDS = 20
 _MOST_AT_ONCE = 200
 
 # These are asked twice a second, and building one takes longer than running it.
-_BRIEF = sa.select(*runs.c["id", "repository", "machine", "holder", "held_until", "queued_until", "cues"]).where(
+_COLUMNS = runs.c["id", "repository", "machine", "holder", "held_until", "queued_until", "cues", "seeks_slot_since"]
+_BRIEF = sa.select(*_COLUMNS).where(
     # The concatenation keeps SQLite from preferring the repository's index, which may cover every run.
     (runs.c.repository + "").in_(sa.bindparam("repositories", expanding=True))
 )
+_WAYS_TO_BE_DUE = (runs.c.due_at <= sa.bindparam("now"), runs.c.cues > 0)
 # Two questions, since each has an index and their disjunction has none.
-_DUE_IDS = sa.union(
-    *(sa.select(runs.c.id).where(one) for one in (runs.c.due_at <= sa.bindparam("now"), runs.c.cues > 0))
-)
+_DUE_IDS = sa.union(*(sa.select(runs.c.id).where(one) for one in _WAYS_TO_BE_DUE))
 _DUE = _BRIEF.where(runs.c.id.in_(_DUE_IDS)).order_by(runs.c.due_at.nulls_last()).limit(_MOST_AT_ONCE)
-_SEEKING = _BRIEF.where(runs.c.seeks_slot_since > 0).order_by(runs.c.seeks_slot_since)
+_IS_AWAKE = sa.or_(runs.c.due_at.is_(None), *_WAYS_TO_BE_DUE)
+_SEEKING = _BRIEF.where(runs.c.seeks_slot_since > 0, _IS_AWAKE).order_by(runs.c.seeks_slot_since)
 
 
 def due_runs(store: Store, repositories: Collection[str]) -> list[RunRow]:
@@ -33,23 +36,29 @@ def due_runs(store: Store, repositories: Collection[str]) -> list[RunRow]:
 
 def slot_seekers(store: Store, repositories: Collection[str]) -> list[RunRow]:
     """Oldest first, so that work which has begun is finished before more begins."""
-    return store.read(_SEEKING, repositories=list(repositories))
+    return store.read(_SEEKING, repositories=list(repositories), now=store.clock.now())
+
+
+def place_in_line(run: Run) -> float | None:
+    """A run keeps it until its journal next grows, so also through a pause and while it looks at its news."""
+    return run.start.at if wants_an_agent(run) else None
 
 
 def hand_out(store: Store, row: RunRow) -> bool:
     """True for the one caller that should now send a job. The run is due from here on, in case that job is lost."""
     now = store.clock.now()
     unchanged = (runs.c.id == row.id, runs.c.holder == row.holder, runs.c.queued_until == row.queued_until)
-    handed = {"queued_until": now + JOB_SECONDS, "due_at": now, "seeks_slot_since": None}
+    handed = {"queued_until": now + JOB_SECONDS, "due_at": now}
     return bool(store.write(sa.update(runs).where(*unchanged).values(handed)))
 
 
-def hand_back(lease: Lease, *, length: int, cues: int, wake_at: float | None, seeks_slot: bool = False) -> None:
-    """Release a run whose first `length` events and `cues` are answered. Whatever came since keeps it due."""
-    answered: dict[str, Any] = {"due_at": wake_at}
+def hand_back(lease: Lease, run: Run, *, cues: int, wake_at: float | None, seeks_slot: bool = False) -> None:
+    """Release a run whose known events and `cues` are answered. Whatever came since keeps it due."""
+    answered: dict[str, Any] = {"due_at": wake_at, "seeks_slot_since": place_in_line(run)}
     if seeks_slot:
-        answered |= {"seeks_slot_since": runs.c.started_at, "state": "queued", "reason": "waiting for an agent's slot"}
-    values = {name: sa.case((runs.c.length == length, new), else_=runs.c[name]) for name, new in answered.items()}
+        answered |= {"state": "queued", "reason": "waiting for an agent's slot"}
+    is_unchanged = runs.c.length == len(run.events)
+    values = {name: sa.case((is_unchanged, new), else_=runs.c[name]) for name, new in answered.items()}
     lease.release(cues=runs.c.cues - cues, **values)
 
 
