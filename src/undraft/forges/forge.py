@@ -56,7 +56,7 @@ class Forge(Protocol):
     async def resolve(self, number: int, thread: Thread) -> None: ...
 
     async def merge(self, number: int, commit: str) -> None:
-        """Merge only if the head is still `commit`, or raise `HeadMovedError`. Any refusal has the forge's reason."""
+        """Merge only if the head is still `commit`. A refusal has the forge's reason."""
 
     async def delete_branch(self, branch: str) -> None: ...
 

@@ -14,10 +14,6 @@ class NotFoundError(RefusedError):
     """The forge has no such thing, or hides it from us."""
 
 
-class HeadMovedError(RefusedError):
-    """A merge was refused because the pull request's head is no longer the commit that it was pinned to."""
-
-
 class OutageError(UndraftError):
     """A service is unavailable for reasons that are not the ticket's. Trying later can help.
 

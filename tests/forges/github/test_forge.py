@@ -6,7 +6,7 @@ from tests.rig.github import ApiError, GitHub, Pull, Repo
 from tests.rig.signed_in import SECRET, SignIn
 from undraft.forges.forge import Forge
 from undraft.forges.github.forge import GitHubForge
-from undraft.rules.errors import HeadMovedError, NotFoundError, OutageError, RefusedError
+from undraft.rules.errors import NotFoundError, OutageError, RefusedError
 from undraft.rules.pulls import NewThread, PullRequest
 
 pytestmark = pytest.mark.anyio
@@ -197,26 +197,14 @@ async def test_a_moved_head_or_a_branch_rule_stops_the_merge(github_forge: GitHu
     topic_pull.set_draft(False)
     approved = topic_pull.head
     repo.commit("topic", {"unseen.py": "x"})
-    with pytest.raises(HeadMovedError, match="Head branch was modified"):
+    with pytest.raises(RefusedError, match="Head branch was modified"):
         await github_forge.merge(1, approved)
     repo.merge_refusal = "Changes must be made through the merge queue"
-    with pytest.raises(RefusedError, match="merge queue") as refusal:
+    with pytest.raises(RefusedError, match="merge queue"):
         await github_forge.merge(1, topic_pull.head)
-    assert not isinstance(refusal.value, HeadMovedError)
     repo.merge_refusal = None
     topic_pull.merge()
     with pytest.raises(RefusedError, match="was not merged at"):
-        await github_forge.merge(1, approved)
-
-
-async def test_a_moved_head_that_also_conflicts_counts_as_moved(
-    github_forge: GitHubForge, repo: Repo, topic_pull: Pull
-):
-    topic_pull.set_draft(False)
-    approved = topic_pull.head
-    repo.commit("main", {"both.py": "base"})
-    repo.commit("topic", {"both.py": "topic"})
-    with pytest.raises(HeadMovedError, match="not mergeable"):
         await github_forge.merge(1, approved)
 
 

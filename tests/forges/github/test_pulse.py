@@ -9,7 +9,6 @@ from tests.rig.github.checks import PASS, Job, ci_of
 from tests.rig.signed_in import NewClient, SkippingClock
 from undraft.forges.github.address import parse_repository
 from undraft.forges.github.pulse import INTERVAL, Pulse, Watch
-from undraft.forges.github.webhooks import Notice
 from undraft.rules.errors import OutageError
 
 pytestmark = pytest.mark.anyio
@@ -222,12 +221,3 @@ async def test_a_run_that_is_forgotten_during_a_poll_is_not_reported_or_asked_ab
         assert await poll == {} or was_done
     github.requests.clear()
     assert (await pulse.poll(), github.requests) == ({}, [])
-
-
-async def test_a_webhook_concerns_runs_by_number_and_by_commit(pulse: Pulse):
-    shop, docs = parse_repository("acme/shop"), parse_repository("acme/docs")
-    pulse.watch("parked", Watch(shop, 1, 2))
-    pulse.watch("waiting", Watch(shop, 3, 4, commit="c" * 40))
-    pulse.watch("elsewhere", Watch(docs, 1, 2, commit="c" * 40))
-    assert pulse.concerned(Notice(repository=parse_repository("Acme/Shop"), numbers={2, 9})) == {"parked"}
-    assert pulse.concerned(Notice(repository=shop, commits={"c" * 40})) == {"waiting"}

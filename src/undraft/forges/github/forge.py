@@ -9,13 +9,12 @@ from undraft.forges.github.auth import token_for_git
 from undraft.forges.github.bodies import fit_body, fit_title, mark, unmark
 from undraft.forges.github.ci.ci import GitHubCi
 from undraft.forges.github.client import Client
-from undraft.forges.github.faults import GitHubRefusedError
 from undraft.forges.github.news import News
 from undraft.forges.github.reader import Reader
 from undraft.forges.github.records import post_from_rest, pull_from_rest
 from undraft.forges.github.replies import Json
 from undraft.rules.ci.verdict import CiQuestion, FailedCheck, Verdict
-from undraft.rules.errors import HeadMovedError, NotFoundError, OutageError, RefusedError
+from undraft.rules.errors import NotFoundError, OutageError, RefusedError
 from undraft.rules.pulls import Conversation, Issue, NewThread, Post, PullRequest, Review, Thread
 from undraft.rules.secrets import Scrubber
 from undraft.workspace.git import Remote
@@ -155,12 +154,8 @@ class GitHubForge:
                 return
             except RefusedError as refusal:
                 reason = str(refusal)
-                is_mismatch = isinstance(refusal, GitHubRefusedError) and refusal.status == 409
             if await look():
                 return
-            # A new head that also conflicts is refused for the conflict.
-            if (pull := await self.pull(number)).state == "open" and (is_mismatch or pull.head != commit):
-                raise HeadMovedError(f"#{number} was not merged, since its head is no longer {commit[:7]}: {reason}")
             if "Base branch was modified" in reason and retries:
                 # Another merge got in first, and GitHub needs a moment to work this one out again.
                 retries -= 1

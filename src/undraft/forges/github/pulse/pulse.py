@@ -20,7 +20,6 @@ from undraft.forges.github.pulse.queries import (
     talk_signs,
 )
 from undraft.forges.github.replies import Json, fingerprint
-from undraft.forges.github.webhooks import Notice
 from undraft.rules.errors import OutageError, RefusedError
 
 INTERVAL = 4.2
@@ -95,13 +94,6 @@ class Pulse:
         self._waiting.pop(key, None)
         self._stale.pop(key, None)
         self._changed.discard(key)
-
-    def concerned(self, notice: Notice) -> set[str]:
-        """The keys that a webhook is about. It sends no request."""
-        watches = ((key, self._watched[key].watch) for key in self._waiting)
-        place = notice.repository.key
-        on_commit = {key for key, watch in watches if watch.commit in notice.commits and watch.repository.key == place}
-        return on_commit.union(self._keys(place, notice.numbers))
 
     async def poll(self) -> dict[str, str]:
         """The fingerprint of each watch that is new or has changed. It makes about ten requests at most.
