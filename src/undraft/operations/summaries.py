@@ -5,12 +5,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from undraft.rules.states import IN_MOTION
 from undraft.store.leases import is_held
 from undraft.store.store import RunRow, Store
 from undraft.store.tables import runs
 from undraft.store.workers import served_repositories
 
-IN_MOTION = ("queued", "working", "waiting", "paused")
 _SHOWN = (
     *("id", "ticket", "title", "repository", "state", "gate", "reason"),
     *("branch", "head", "url", "cost_usd", "started_at", "updated_at", "length"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Self
 
 from undraft.rules import events as e
 from undraft.rules import replay
@@ -11,10 +11,9 @@ from undraft.rules.pulls import PullRequest
 from undraft.rules.remarks import Remark
 from undraft.rules.secrets import Withheld
 from undraft.rules.settings import PlanMode
+from undraft.rules.states import IN_MOTION, State
 from undraft.rules.stories.progress import Progress
 from undraft.rules.units import Call, Cost, Head, Unit
-
-State = Literal["queued", "working", "waiting", "paused", "needs_you", "ready", "merged", "failed", "cancelled"]
 
 
 @dataclass
@@ -108,7 +107,7 @@ class Run:
 
     @property
     def is_at_rest(self) -> bool:
-        return self.state not in ("queued", "working", "waiting", "paused")
+        return self.state not in IN_MOTION
 
     @property
     def remarks_due(self) -> list[Remark]:

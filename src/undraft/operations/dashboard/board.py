@@ -6,7 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from undraft.operations.summaries import IN_MOTION, count_runs, list_runs
+from undraft.operations.summaries import count_runs, list_runs
+from undraft.rules.states import IN_MOTION
 from undraft.store.store import Store
 from undraft.store.tables import pauses, runs
 
