@@ -39,6 +39,13 @@ def test_an_address_in_the_environment_wins():
     assert found == ("https://proxy.example.com/api/v3", "https://proxy.example.com/api/graphql")
 
 
+@pytest.mark.parametrize("named", [{"GH_HOST": "Git.example.com"}, {"GITHUB_SERVER_URL": "https://git.example.com"}])
+def test_one_servers_addresses_are_not_used_for_another_host(named):
+    own = "https://api.example.com/rest", "https://api.example.com/graph"
+    env = named | {"GITHUB_API_URL": own[0], "GITHUB_GRAPHQL_URL": own[1]}
+    assert (api_urls("git.example.com", env), api_urls("github.com", env)) == (own, api_urls("github.com", {}))
+
+
 async def test_an_unchanged_answer_is_asked_for_but_costs_nothing(github, repo, new_client):
     client = new_client()
     assert await client.get(REPO) == await client.get(REPO)

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx2
 
@@ -39,8 +40,11 @@ class _Cached:
 def api_urls(host: str, env: Mapping[str, str]) -> tuple[str, str]:
     """The REST and GraphQL addresses of a host, as `gh` and Actions have them."""
     default = f"https://{host}/api/v3" if is_enterprise_server(host) else f"https://api.{host}"
-    rest = (env.get("GITHUB_API_URL") or default).rstrip("/")
-    return rest, env.get("GITHUB_GRAPHQL_URL") or f"{rest.removesuffix('/v3')}/graphql"
+    # The variables describe one server, which must never be sent another's token.
+    described = urlsplit(env.get("GITHUB_SERVER_URL", "")).netloc or env.get("GH_HOST") or host
+    own = env if described.lower() == host else {}
+    rest = (own.get("GITHUB_API_URL") or default).rstrip("/")
+    return rest, own.get("GITHUB_GRAPHQL_URL") or f"{rest.removesuffix('/v3')}/graphql"
 
 
 class Client:
