@@ -87,6 +87,17 @@ async def test_an_unanswered_finding_keeps_its_thread_and_still_blocks(desk):
     assert f"Still open from earlier rounds:\n\n- {first.id} (high)" in (await desk.bodies())[1]
 
 
+@pytest.mark.parametrize("is_answered", [False, True])
+async def test_a_lesser_finding_that_comes_back_as_a_blocker_says_why(desk, is_answered):
+    [first] = (await desk.review(finding("An odd name", "low"))).findings
+    if is_answered:
+        await desk.decline(first)
+    desk.push({"new.py": "one\ntwo\nmore\n"})
+    [blocker] = (await desk.review(finding("The name hides the total", same_as=first.id))).blockers
+    assert (blocker.id, len(await desk.threads())) == (first.id, 1) and "hides the total" in blocker.body
+    assert "up from low" in (body := (await desk.bodies())[1]) and "> The name hides the total" in body
+
+
 async def test_a_blocker_is_cleared_and_resolved_only_by_a_complete_review(desk):
     [first] = (await desk.review(finding())).findings
     partial = await desk.review(script=lambda call: CRASH if "Walk every branch" in call.prompt else None)

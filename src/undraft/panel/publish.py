@@ -1,7 +1,7 @@
 """Posting a round. The review goes first and records the rest, so that whoever adopts it can finish the job."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from undraft.forges.forge import Forge
@@ -10,7 +10,8 @@ from undraft.panel.follow_up import follow_up
 from undraft.panel.request import ReviewRequest
 from undraft.rules.errors import RefusedError
 from undraft.rules.pulls import Person, Review
-from undraft.rules.review.ledger import Ledger
+from undraft.rules.review.findings import Finding
+from undraft.rules.review.ledger import Entry, Ledger
 from undraft.rules.review.outcome import OpenFinding, ReviewOutcome
 from undraft.rules.review.posts import fit_record, new_thread, reraise_label, review_body
 from undraft.rules.review.rounds import Round, finding_id, review_key
@@ -37,7 +38,8 @@ async def publish(request: ReviewRequest, forge: Forge, ledger: Ledger, change: 
             update={
                 "loose": tuple(loose),
                 "kept": settlement.kept,
-                "reraised": {entry.finding.id: fit_record(finding.body) for finding, entry in settlement.reraised},
+                "reraised": _words_by_id(settlement.reraised),
+                "worsened": _words_by_id(settlement.worsened),
                 "cleared": tuple(entry.finding.id for entry in settlement.cleared),
             }
         )
@@ -76,6 +78,10 @@ async def conclude(
     if request.post:
         notes += await follow_up(forge, request.pull.number, ledger, number, can_wait=request.can_wait)
     return ledger.outcome(number).model_copy(update={"notes": notes})
+
+
+def _words_by_id(raised: Iterable[tuple[Finding, Entry]]) -> dict[str, str]:
+    return {entry.finding.id: fit_record(finding.body) for finding, entry in raised}
 
 
 def _identify(raised: Raised, id_: str) -> OpenFinding:

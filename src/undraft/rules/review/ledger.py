@@ -113,7 +113,7 @@ class Ledger:
             if entry := self.entries.get(id_):
                 entry.finding = entry.finding.model_copy(update={"severity": severity})
                 entry.last_round, entry.since, entry.cleared_by = number, round_.since, None
-                entry.reraise = round_.reraised.get(id_, entry.reraise)
+                entry.reraise = round_.reraised.get(id_) or round_.worsened.get(id_, entry.reraise)
         for id_ in round_.cleared:
             if entry := self.entries.get(id_):
                 entry.cleared_by, entry.was_closed, entry.was_reopened = review, False, False

@@ -80,11 +80,14 @@ def review_body(
     for finding, entry in settlement.reraised:
         remark = " A writer resolved it, so it does not block." if entry.state == "dismissed" else ""
         sections += [f"**{finding.severity}** · {reraise_label(entry)}{remark}", _quote(fit_record(finding.body))]
+    for finding, entry in settlement.worsened:
+        heading = f"**{finding.severity}**, up from {entry.finding.severity} · {entry.finding.id} {entry.finding.url}"
+        sections += [heading, _quote(fit_record(finding.body))]
     for loose in round_.loose:
         sections += [f"**{loose.severity}** · {loose.id} · {_code(place(loose))}", _quote(loose.body)]
     if round_.loose:
         sections.append("No thread could be opened there. To answer such a finding, name its id in a comment.")
-    told = {*new_ids, *(entry.finding.id for _, entry in settlement.reraised)}
+    told = {*new_ids, *(entry.finding.id for _, entry in (*settlement.reraised, *settlement.worsened))}
     carried = [
         f"{finding.id} ({finding.severity}) at {place(finding)} {finding.url}"
         for finding in outcome.findings

@@ -36,6 +36,8 @@ class Round(Record):
     """Earlier findings that were raised again."""
     reraised: dict[str, str] = {}  # noqa: RUF012
     """What was said against the answer, for those of `kept` that had one."""
+    worsened: dict[str, str] = {}  # noqa: RUF012
+    """Why they block, for any others of `kept` that did not before."""
     cleared: tuple[str, ...] = ()
     cut_blockers: int = 0
     was_blind: bool = False

@@ -24,6 +24,8 @@ class Settlement:
     """Those that get an id. One with an `earlier` entry is back after a review cleared it and closed its thread."""
     cut: list[Finding] = field(default_factory=list)
     reraised: list[tuple[Finding, Entry]] = field(default_factory=list)
+    worsened: list[tuple[Finding, Entry]] = field(default_factory=list)
+    """Those that block only now, and are not re-raised. Their old words do not say why."""
     dropped: list[Entry] = field(default_factory=list)
     kept: dict[str, Severity] = field(default_factory=dict)
     cleared: list[Entry] = field(default_factory=list)
@@ -58,9 +60,12 @@ def settle(
                 severity = worse
         if entry.state == "open":
             settlement.kept[entry.finding.id] = severity if is_complete else worse
+            if blocks(severity) and not entry.finding.blocks and (finding, entry) not in settlement.reraised:
+                settlement.worsened.append((finding, entry))
 
     settlement.cut = [raised.finding for raised in settlement.new[MAX_NEW:]]
     del settlement.new[MAX_NEW:]
+    del settlement.worsened[MAX_NEW - len(settlement.new) :]  # A round's record has room for no more.
     if is_complete:
         settlement.cleared = [
             entry
