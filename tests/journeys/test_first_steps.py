@@ -9,6 +9,10 @@ import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import pytest
+
+from tests.rig.programs import program
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -50,6 +54,16 @@ def test_doctor_says_why_the_forge_is_local_and_what_a_run_there_needs(local):
     found = diagnoses(local)["repository"]
 
     assert found["ok"] and "GH_HOST" in found["detail"] and "undraft init" in found["detail"]
+
+
+@pytest.mark.parametrize("origin", ["git@at-work:acme/shop.git", "at-work:acme/shop", "ssh://git@at-work/acme/shop"])
+def test_an_origin_on_an_ssh_host_alias_is_on_the_host_that_it_stands_for(hub, origin):
+    program("ssh")
+    (settings := hub.folder / "home/.ssh").mkdir()
+    (settings / "config").write_text(f"Host at-work\n  HostName {hub.github.host.partition(':')[0]}\n")
+    hub.git("remote", "set-url", "origin", origin)
+
+    assert hub.run("--dry-run").returncode == 0
 
 
 def test_doctor_reads_a_settings_file_that_is_not_committed_yet(local):

@@ -9,7 +9,7 @@ import pytest
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 
-_SYSTEM_PACKAGES = {"bwrap": "bubblewrap", "chromium": "chromium", "git-lfs": "git-lfs"}
+_SYSTEM_PACKAGES = {"bwrap": "bubblewrap", "chromium": "chromium", "git-lfs": "git-lfs", "ssh": "openssh-client"}
 
 
 def program(name: str) -> Path:

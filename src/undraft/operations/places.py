@@ -1,11 +1,13 @@
 """From the folder that a person is in, to the repository that a run works on."""
 
+import asyncio
 from pathlib import Path
 
-from undraft.forges.github.address import parse_origin
+from undraft.forges.github.address import Repository, parse_origin
 from undraft.rules.errors import InputError
 from undraft.rules.tickets import Place
 from undraft.workspace.checkout import Checkout
+from undraft.workspace.ssh import without_alias
 
 
 async def require_checkout(folder: Path) -> Checkout:
@@ -17,9 +19,14 @@ async def require_checkout(folder: Path) -> Checkout:
     return checkout
 
 
+async def origin_on_github(checkout: Checkout) -> Repository | None:
+    url = await checkout.origin_url() or ""
+    return parse_origin(url) or parse_origin(await asyncio.to_thread(without_alias, url))
+
+
 async def places_of(checkout: Checkout) -> list[Place]:
     """GitHub, if the origin is there, and then the local forge."""
-    root, origin = str(checkout.root), parse_origin(await checkout.origin_url() or "")
+    root, origin = str(checkout.root), await origin_on_github(checkout)
     local = Place(forge="local", repository=root, checkout=root)
     return [Place(forge="github", repository=origin.key, checkout=root), local] if origin else [local]
 

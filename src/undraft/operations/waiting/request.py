@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from undraft.forges.github.address import Repository, parse_origin, parse_reference, parse_repository
+from undraft.operations.places import origin_on_github
 from undraft.rules.durations import parse_duration
 from undraft.rules.errors import InputError
 from undraft.rules.record import Record
@@ -104,7 +105,7 @@ def _duration(name: str, text: str) -> str:
 
 async def _origin() -> Repository:
     checkout = await Checkout.find(Path.cwd())
-    if checkout and (url := await checkout.origin_url()) and (repository := parse_origin(url)):
+    if checkout and (repository := await origin_on_github(checkout)):
         return repository
     raise InputError("This folder is not a checkout whose origin is on GitHub. Name the repository, as OWNER/REPO.")
 
