@@ -3,15 +3,24 @@
 import re
 import signal
 import socket
+import sys
 
 import pytest
 
 from tests.rig.github.checks import NEVER
 from tests.rig.programs import program
 from tests.rig.puppet import DONE, HANGS, UNCHANGED, Exits, writes
-from tests.rig.world import until
+from tests.rig.world import PATIENCE, until
 
 KEY = "ghp_" + "a1B2c3D4e5F6" * 3
+BUG_AT_THE_FIRST_PUSH = """
+import sys
+from undraft.cli.app import main
+
+bugs = [lambda: 1 / 0]
+sys.addaudithook(lambda event, args: event == "subprocess.Popen" and "push" in args[1] and bugs and bugs.pop()())
+main()
+"""
 
 
 def test_a_crashed_agents_work_is_committed_pushed_and_continued(world, agent):
@@ -103,6 +112,15 @@ def test_a_refused_push_keeps_the_workspace_and_names_it(hub, agent):
     assert (folder / "app.py").read_text() == "fixed\n"
     hub.repo.refuse_pushes(None)
     assert hub.undraft("resume").returncode == 0 and len(agent.prompts()) == 1
+
+
+def test_a_bug_of_ours_takes_the_failure_path_too(hub, agent):
+    done = hub.spawn("run", hub.ticket, program=(sys.executable, "-P", "-c", BUG_AT_THE_FIRST_PUSH))
+
+    assert done.wait(PATIENCE) == 1 and "a bug in Undraft" in done.said() and "Traceback" not in done.said()
+    [log] = hub.home.glob("logs/*/bug.log")
+    assert str(log) in done.said() and "ZeroDivisionError" in log.read_text()
+    assert hub.read("app.py") == "fixed" and not hub.workspaces
 
 
 def test_a_checked_out_branch_is_never_moved(local, agent):

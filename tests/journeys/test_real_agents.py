@@ -61,6 +61,15 @@ def test_red_fixed_green_reviewed_ready(real, model, vendor):
     assert real.show()["cost_usd"] == (pytest.approx(0.006 * len(model.requests)) if vendor == "claude" else None)
 
 
+def test_the_demo_runs_on_a_real_agent(real, model):
+    fix = Shell("sed -i 's|cents // people] . people|(cents + n) // people for n in range(people)][::-1]|' bill.py")
+    model.script = by_role(implement=[[fix, DONE]], review=[[NO_FINDINGS]])
+    real.env["TMPDIR"] = str(real.folder)
+
+    assert real.undraft("demo", "--agent=claude").returncode == 0
+    assert roles(model) == ["implement", "review", "review"]
+
+
 def test_an_agent_that_exits_non_zero_fails_the_run_and_the_next_continues_its_work(real, model):
     model.script = by_role(implement=[[HALF, Refuse(400, "invalid_request_error", "No")], [FIX, DONE]])
 
