@@ -53,6 +53,8 @@ def test_only_what_a_writer_vouched_for_is_started_and_each_refusal_is_said_once
     rewritten = repo.open_issue("Harmless", "Fix the total.", by=stranger)
     rewritten.label("undraft")
     rewritten.edit("Now something else.", by=stranger)
+    renamed = repo.open_issue("Renamed", "Its label had another name.", labels=["todo"])
+    renamed.labels[:] = ["undraft"]
     blocked = repo.open_issue("Later", "After the first.", labels=["undraft"])
     blocked.blocked_by.append(hub.issue)
     taken = repo.open_issue("Taken", "Someone is on it.", labels=["undraft"])
@@ -62,8 +64,10 @@ def test_only_what_a_writer_vouched_for_is_started_and_each_refusal_is_said_once
 
     server = serve_briskly(hub)
     until(lambda: rewritten.comments and taken.comments)
+    until(lambda: f"{renamed.url} waits: GitHub does not show who labelled it" in server.said())
     after_another_look(hub, server)
     stop(hub, server)
+    assert server.said().count(renamed.url) == 1
     assert "stranger edited this issue after it was labelled" in rewritten.comments[0].body
     rewritten.comments[0].edit("Seen.")
     server = serve_briskly(hub)

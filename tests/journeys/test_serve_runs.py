@@ -14,6 +14,7 @@ from tests.rig.world import until
 from undraft.operations import answer
 from undraft.rules.events import Resumed
 from undraft.store.journal import Journal
+from undraft.store.tables import events, runs
 
 
 def test_a_detached_ticket_is_suspended_by_sigterm_and_continued_by_the_next_start(world, agent):
@@ -129,3 +130,18 @@ def test_a_timeout_passes_in_silence(hub, agent):
 
     assert "did not finish within 3 seconds" in parked.reason
     stop(hub, server)
+
+
+def test_a_run_that_the_server_cannot_take_up_says_why_until_it_can(local):
+    assert local.run().returncode == 0
+    store, first = local.store, events.update().where(events.c.position == 1)
+    store.write(first.values(version=events.c.version + 1))
+    server = serve_briskly(local)
+    until(lambda: "stuck" in store.runs()[0].reason)
+    assert "written by a newer Undraft" in local.undraft("status", "--json").stdout
+
+    store.write(first.values(version=events.c.version - 1))
+    store.write(runs.update().values(queued_until=None))
+
+    until(lambda: "stuck" not in store.runs()[0].reason)
+    stop(local, server)

@@ -12,6 +12,7 @@ from undraft.rules.errors import UndraftError
 
 log = logging.getLogger("undraft")
 _CLEAN_UP_SECONDS = 10
+_FORESEEN = (UndraftError, OSError, sa.exc.OperationalError)
 
 
 async def repeat(
@@ -58,6 +59,11 @@ async def end(*tasks: asyncio.Task[Any], again_after: float = _CLEAN_UP_SECONDS)
 
 
 def tell_fault(what: str, error: Exception) -> None:
-    is_foreseen = isinstance(error, UndraftError | OSError | sa.exc.OperationalError)
-    cause = str(getattr(error, "orig", error)).strip() if is_foreseen else f"a bug in Undraft: {error!r}"
-    log.warning("Cannot %s for now: %s", what, cause, exc_info=None if is_foreseen else error)
+    log.warning(
+        "Cannot %s for now: %s", what, cause_of(error), exc_info=None if isinstance(error, _FORESEEN) else error
+    )
+
+
+def cause_of(error: Exception) -> str:
+    is_foreseen = isinstance(error, _FORESEEN)
+    return str(getattr(error, "orig", error)).strip() if is_foreseen else f"a bug in Undraft: {error!r}"

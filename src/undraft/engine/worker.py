@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from undraft.engine.advance import ONCE_A_SLOT_IS_FREE, advance
-from undraft.engine.chores import end, log, repeat, tell_fault
+from undraft.engine.chores import cause_of, end, log, repeat, tell_fault
 from undraft.engine.connections import Connections
 from undraft.engine.jobs import Jobs
 from undraft.engine.slots import Slot, Slots
@@ -182,13 +182,17 @@ class Worker:
         except LeaseLostError:
             log.warning("Run %s went to another server while this one was away.", row.id)
         except BaseException as error:
-            rest = _REST_AFTER_FAULT if isinstance(error, Exception) else 0
             with suppress(sa.exc.SQLAlchemyError):
-                lease.release(queued_until=self._store.clock.now() + rest)
+                lease.release(**self._after_fault(error) if isinstance(error, Exception) else {})
             raise
         else:
             if run.state != row.state and not seeks_slot:
                 log.info("%s %s: %s: %s", run.id, run.ticket.name, run.state.replace("_", " "), one_line(reason(run)))
+
+    def _after_fault(self, error: Exception) -> dict[str, object]:
+        """The journal may be what failed, so the cause goes on the run's row, until a turn succeeds."""
+        cause = one_line(self._connections.scrubber(cause_of(error)))
+        return {"queued_until": self._store.clock.now() + _REST_AFTER_FAULT, "reason": f"the server is stuck: {cause}"}
 
 
 def _urgency(row: RunRow) -> Urgency:

@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from undraft.rules.decide import wants_an_agent
+from undraft.rules.report import reason
 from undraft.rules.run import Run
 from undraft.store.leases import Lease
 from undraft.store.store import RunRow, Store
@@ -39,6 +40,10 @@ def slot_seekers(store: Store, repositories: Collection[str]) -> list[RunRow]:
     return store.read(_SEEKING, repositories=list(repositories), now=store.clock.now())
 
 
+def stored_reason(run: Run) -> str:
+    return reason(run).replace("\0", "")  # Postgres refuses a NUL in text.
+
+
 def place_in_line(run: Run) -> float | None:
     """A run keeps it until its journal next grows, so also through a pause and while it looks at its news."""
     return run.start.at if wants_an_agent(run) else None
@@ -55,6 +60,7 @@ def hand_out(store: Store, row: RunRow) -> bool:
 def hand_back(lease: Lease, run: Run, *, cues: int, wake_at: float | None, seeks_slot: bool = False) -> None:
     """Release a run whose known events and `cues` are answered. Whatever came since keeps it due."""
     answered: dict[str, Any] = {"due_at": wake_at, "seeks_slot_since": place_in_line(run)}
+    answered |= {"state": run.state, "reason": stored_reason(run)}
     if seeks_slot:
         answered |= {"state": "queued", "reason": "waiting for an agent's slot"}
     is_unchanged = runs.c.length == len(run.events)

@@ -8,9 +8,8 @@ import sqlalchemy as sa
 
 from undraft.rules.errors import InputError
 from undraft.rules.events import EVENT_KINDS, Event, RunStarted, WorkspaceReady
-from undraft.rules.report import reason
 from undraft.rules.run import Run
-from undraft.store.agenda import place_in_line
+from undraft.store.agenda import place_in_line, stored_reason
 from undraft.store.leases import Lease, LeaseLostError
 from undraft.store.store import Store
 from undraft.store.tables import events, runs
@@ -120,7 +119,7 @@ def _summary(run: Run) -> dict[str, Any]:
         "claim": None if run.is_over else _claim(run.place.repository, run.ticket.name),
         # Postgres refuses a NUL in text.
         "title": run.ticket.title.replace("\0", ""),
-        "reason": reason(run).replace("\0", ""),
+        "reason": stored_reason(run),
         "state": run.state,
         "gate": run.parked.gate if run.parked else None,
         "branch": run.branch,

@@ -45,6 +45,8 @@ class Queue:
         self._listed: dict[int, Json] = {}
         self._described: dict[int, tuple[Json, Labelled]] = {}
         self._rescan_at = float("-inf")
+        self.unvouched: list[str] = []
+        """Links to the issues that the last listing left out, since their history does not show who labelled them."""
 
     async def labelled(self, skip: Container[int] = ()) -> list[Labelled]:
         """The open issues with the label, longest waiting first, untrusted and blocked ones too. No pull requests.
@@ -55,13 +57,15 @@ class Queue:
         """
         await self._list()
         self._described = {number: known for number, known in self._described.items() if number in self._listed}
-        found = []
+        found, self.unvouched = [], []
         for number, entry in list(self._listed.items()):
             if entry["is_pull"] or number in skip:
                 continue
             known = self._described.get(number)
             if issue := known[1] if known and known[0] == entry else await self._describe(entry):
                 found.append(issue)
+            else:
+                self.unvouched.append(entry["url"])
         return sorted(found, key=lambda issue: (issue.labelled_at, issue.number))
 
     async def confirm(self, number: int) -> Labelled | None:

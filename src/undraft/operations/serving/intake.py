@@ -37,6 +37,7 @@ class Intake:
         self._queue = Queue(client, repository_of(place), label)
         self._settled: set[Labelling] = set()
         self._told_blocked: set[Labelling] = set()
+        self._sightings: dict[str, int] = {}
         self._is_prompted = False
         self._rest_until = 0.0
         self.prompted = asyncio.Event()
@@ -53,11 +54,21 @@ class Intake:
             return
         is_open = (runs.c.repository == self._place.repository, runs.c.claim.is_not(None))
         running = {issue for (issue,) in self._store.read(sa.select(runs.c.issue).where(*is_open))}
-        for issue in await self._queue.labelled(skip=running):
+        labelled = await self._queue.labelled(skip=running)
+        self._tell_unvouched()
+        for issue in labelled:
             if self._is_due(issue) and not is_switched_off(self._store):
                 confirmed = await self._queue.confirm(issue.number)
                 if confirmed and self._is_due(confirmed):
                     await self._answer(confirmed)
+
+    def _tell_unvouched(self) -> None:
+        """Once, at the second sighting: an issue's history often lags for a moment."""
+        self._sightings = {url: self._sightings.get(url, 0) + 1 for url in self._queue.unvouched}
+        for url in (url for url, times in self._sightings.items() if times == 2):
+            log.info(
+                "%s waits: GitHub does not show who labelled it, as after a label is renamed. Label it again.", url
+            )
 
     def _is_due(self, issue: Labelled) -> bool:
         labelling = self._labelling(issue)
