@@ -35,13 +35,15 @@ def test_each_kind_of_host_has_its_own_addresses(host, rest, graphql):
 
 
 def test_an_address_in_the_environment_wins():
-    found = api_urls("github.com", {"GITHUB_API_URL": "https://proxy.example.com/api/v3/"})
+    found = api_urls("github.com", {"GH_HOST": "github.com", "GITHUB_API_URL": "https://proxy.example.com/api/v3/"})
     assert found == ("https://proxy.example.com/api/v3", "https://proxy.example.com/api/graphql")
 
 
-@pytest.mark.parametrize("named", [{"GH_HOST": "Git.example.com"}, {"GITHUB_SERVER_URL": "https://git.example.com"}])
+@pytest.mark.parametrize(
+    "named", [{}, {"GH_HOST": "Git.example.com"}, {"GITHUB_SERVER_URL": "https://git.example.com"}]
+)
 def test_one_servers_addresses_are_not_used_for_another_host(named):
-    own = "https://api.example.com/rest", "https://api.example.com/graph"
+    own = "https://api.git.example.com/rest", "https://api.git.example.com/graph"
     env = named | {"GITHUB_API_URL": own[0], "GITHUB_GRAPHQL_URL": own[1]}
     assert (api_urls("git.example.com", env), api_urls("github.com", env)) == (own, api_urls("github.com", {}))
 

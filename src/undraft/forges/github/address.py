@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from undraft.rules.errors import InputError
@@ -32,13 +33,13 @@ class Repository(Record):
         return f"{self.host}/{self.slug}".lower()
 
 
-def default_host() -> str:
+def default_host(env: Mapping[str, str] = os.environ) -> str:
     """The GitHub that a bare OWNER/REPO is on."""
-    if host := os.environ.get("GH_HOST"):
+    if host := env.get("GH_HOST"):
         return host.lower()
-    if url := os.environ.get("GITHUB_SERVER_URL"):
+    if url := env.get("GITHUB_SERVER_URL"):
         return urlsplit(url).netloc.lower()
-    return urlsplit(os.environ.get("GITHUB_API_URL", "")).netloc.lower().removeprefix("api.") or PUBLIC_HOST
+    return urlsplit(env.get("GITHUB_API_URL", "")).netloc.lower().removeprefix("api.") or PUBLIC_HOST
 
 
 def is_enterprise_server(host: str) -> bool:

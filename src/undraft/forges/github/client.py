@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from undraft.forges.fence import confirm_right_to_write
-from undraft.forges.github.address import is_enterprise_server
+from undraft.forges.github.address import default_host, is_enterprise_server
 from undraft.forges.github.budget import Budget, Clock, Purpose
 from undraft.forges.github.faults import Hiccup, RateLimited, TokenRejectedError, check_graphql, check_reply
 from undraft.rules.errors import OutageError, RefusedError
@@ -41,8 +41,8 @@ def api_urls(host: str, env: Mapping[str, str]) -> tuple[str, str]:
     """The REST and GraphQL addresses of a host, as `gh` and Actions have them."""
     default = f"https://{host}/api/v3" if is_enterprise_server(host) else f"https://api.{host}"
     # The variables describe one server, which must never be sent another's token.
-    described = urlsplit(env.get("GITHUB_SERVER_URL", "")).netloc or env.get("GH_HOST") or host
-    own = env if described.lower() == host else {}
+    described = urlsplit(env.get("GITHUB_SERVER_URL", "")).netloc.lower() or default_host(env)
+    own = env if described == host else {}
     rest = (own.get("GITHUB_API_URL") or default).rstrip("/")
     return rest, own.get("GITHUB_GRAPHQL_URL") or f"{rest.removesuffix('/v3')}/graphql"
 
