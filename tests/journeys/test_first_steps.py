@@ -56,7 +56,9 @@ def test_doctor_says_why_the_forge_is_local_and_what_a_run_there_needs(local):
     assert found["ok"] and "GH_HOST" in found["detail"] and "undraft init" in found["detail"]
 
 
-@pytest.mark.parametrize("origin", ["git@at-work:acme/shop.git", "at-work:acme/shop", "ssh://git@at-work/acme/shop"])
+@pytest.mark.parametrize(
+    "origin", ["git@at-work:acme/shop.git", "at-work:acme/shop", "git+ssh://git@at-work/acme/shop"]
+)
 def test_an_origin_on_an_ssh_host_alias_is_on_the_host_that_it_stands_for(hub, origin):
     program("ssh")
     (settings := hub.folder / "home/.ssh").mkdir()

@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-_SSH_URL = re.compile(r"(?:ssh://|(?!.*://))(?:[^/@:]+@)?(?P<host>\w[\w.-]*)[:/]")
+_SSH_URL = re.compile(r"(?:(?:git\+)?ssh://|(?!.*://))(?P<login>(?:\w[\w.-]*@)?(?P<host>\w[\w.-]*))[:/]")
 _TIMEOUT = 5
 
 
@@ -13,7 +13,7 @@ def without_alias(url: str) -> str:
     settings = Path.home() / ".ssh" / "config"
     if not (match := _SSH_URL.match(url)) or not settings.is_file():
         return url
-    command = ["ssh", "-G", "-F", str(settings), match["host"]]
+    command = ["ssh", "-G", "-F", str(settings), match["login"]]
     try:
         shown = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=_TIMEOUT)
     except (OSError, subprocess.SubprocessError):
