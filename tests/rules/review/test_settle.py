@@ -78,6 +78,12 @@ def test_a_review_that_was_incomplete_not_asked_or_about_another_story_clears_no
     assert settled(history, fixed=[id_], **options).cleared == []
 
 
+def test_new_findings_do_not_crowd_out_why_an_old_one_now_blocks(history):
+    id_ = history.finding("nit")
+    result = settled(history, finding(same_as=id_), *(finding("low", f"n{number}") for number in range(12)))
+    assert ids(entry for _, entry in result.worsened) == [id_]
+
+
 def test_only_a_complete_review_can_lower_a_severity(history):
     id_ = history.finding()
     assert settled(history, finding("low", same_as=id_)).kept == {id_: "low"}

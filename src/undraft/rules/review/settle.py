@@ -10,6 +10,8 @@ from undraft.rules.review.outcome import Severity, blocks
 
 MAX_NEW = 10
 MAX_REPEATS = 2
+_MAX_WORSENED = 6
+"""Any more block in their old words, since a round's record must fit in its review."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def settle(
 
     settlement.cut = [raised.finding for raised in settlement.new[MAX_NEW:]]
     del settlement.new[MAX_NEW:]
-    del settlement.worsened[MAX_NEW - len(settlement.new) :]  # A round's record has room for no more.
+    del settlement.worsened[_MAX_WORSENED:]
     if is_complete:
         settlement.cleared = [
             entry
