@@ -63,6 +63,18 @@ async def test_an_issue_waits_until_its_labelling_shows_in_its_events(queue: Que
     assert (await queue.labelled())[0].labeller.login == "triager"
 
 
+async def test_a_label_with_no_history_is_soon_asked_about_no_more_until_the_issue_changes(queue, github, repo):
+    issue = repo.open_issue("Renamed", labels=["todo"])
+    issue.labels[:] = ["undraft"]
+    for _ in range(10):
+        assert await numbers(queue) == []
+    assert (sum("/events" in request.label for request in github.requests), queue.unvouched) == (3, {issue.url})
+
+    issue.unlabel("undraft")
+    issue.label("undraft")
+    assert (await numbers(queue), queue.unvouched) == ([1], set())
+
+
 async def test_an_issue_is_blocked_while_a_blocker_is_open_even_a_hidden_one(queue: Queue, github: GitHub, repo: Repo):
     secret = github.create_repo("acme/secret")
     secret.is_private, secret.roles = True, {}

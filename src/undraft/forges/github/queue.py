@@ -1,6 +1,7 @@
 """The issues that ask for a run. `access.check_access` says whether one could deliver."""
 
 from collections.abc import Container
+from typing import NamedTuple
 
 from undraft.forges.github.address import Repository
 from undraft.forges.github.client import PAGE_SIZE, Client
@@ -12,6 +13,7 @@ from undraft.rules.record import Record
 
 _RESCAN_PER_PAGE = 30
 """Seconds between two readings of a long queue's every page, for each page that it has."""
+_TRIES_AT_ONCE = 3
 
 
 class Labelled(Record):
@@ -33,6 +35,12 @@ class Labelled(Record):
         return self.labeller.is_trusted
 
 
+class _Miss(NamedTuple):
+    entry: Json
+    times: int
+    retry_at: float
+
+
 class Queue:
     """One repository's labelled issues. Keep it across polls. Calls raise as those of a `Forge` do."""
 
@@ -45,8 +53,12 @@ class Queue:
         self._listed: dict[int, Json] = {}
         self._described: dict[int, tuple[Json, Labelled]] = {}
         self._rescan_at = float("-inf")
-        self.unvouched: list[str] = []
-        """Links to the issues that the last listing left out, since their history does not show who labelled them."""
+        self._misses: dict[int, _Miss] = {}
+
+    @property
+    def unvouched(self) -> set[str]:
+        """Links to the issues whose history, after time to catch up, still does not show who labelled them."""
+        return {miss.entry["url"] for miss in self._misses.values() if miss.times >= _TRIES_AT_ONCE}
 
     async def labelled(self, skip: Container[int] = ()) -> list[Labelled]:
         """The open issues with the label, longest waiting first, untrusted and blocked ones too. No pull requests.
@@ -57,15 +69,14 @@ class Queue:
         """
         await self._list()
         self._described = {number: known for number, known in self._described.items() if number in self._listed}
-        found, self.unvouched = [], []
+        self._misses = {number: miss for number, miss in self._misses.items() if miss.entry == self._listed.get(number)}
+        found = []
         for number, entry in list(self._listed.items()):
             if entry["is_pull"] or number in skip:
                 continue
             known = self._described.get(number)
-            if issue := known[1] if known and known[0] == entry else await self._describe(entry):
+            if issue := known[1] if known and known[0] == entry else await self._describe_if_due(entry):
                 found.append(issue)
-            else:
-                self.unvouched.append(entry["url"])
         return sorted(found, key=lambda issue: (issue.labelled_at, issue.number))
 
     async def confirm(self, number: int) -> Labelled | None:
@@ -99,6 +110,19 @@ class Queue:
         else:
             older = {number: entry for number, entry in self._listed.items() if entry["updated"] <= last["updated"]}
             self._listed = older | recent
+
+    async def _describe_if_due(self, entry: Json) -> Labelled | None:
+        """A history that lags soon catches up. That of a renamed label never does, and must not use up the polls."""
+        number, now = entry["number"], self._client.clock.monotonic()
+        if (miss := self._misses.get(number)) and now < miss.retry_at:
+            return None
+        if issue := await self._describe(entry):
+            self._misses.pop(number, None)
+        else:
+            times = miss.times + 1 if miss else 1
+            rest = 0 if times < _TRIES_AT_ONCE else 15 * 2 ** min(times - _TRIES_AT_ONCE, 6)
+            self._misses[number] = _Miss(entry, times, now + rest)
+        return issue
 
     async def _describe(self, entry: Json) -> Labelled | None:
         path = f"{self._path}/{entry['number']}"

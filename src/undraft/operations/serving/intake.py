@@ -37,7 +37,7 @@ class Intake:
         self._queue = Queue(client, repository_of(place), label)
         self._settled: set[Labelling] = set()
         self._told_blocked: set[Labelling] = set()
-        self._sightings: dict[str, int] = {}
+        self._told_unvouched: set[str] = set()
         self._is_prompted = False
         self._rest_until = 0.0
         self.prompted = asyncio.Event()
@@ -63,12 +63,10 @@ class Intake:
                     await self._answer(confirmed)
 
     def _tell_unvouched(self) -> None:
-        """Once, at the second sighting: an issue's history often lags for a moment."""
-        self._sightings = {url: self._sightings.get(url, 0) + 1 for url in self._queue.unvouched}
-        for url in (url for url, times in self._sightings.items() if times == 2):
-            log.info(
-                "%s waits: GitHub does not show who labelled it, as after a label is renamed. Label it again.", url
-            )
+        unvouched = self._queue.unvouched
+        for url in unvouched - self._told_unvouched:
+            log.info("%s waits: GitHub does not show who labelled it, as after a label is renamed. Label it anew.", url)
+        self._told_unvouched = unvouched
 
     def _is_due(self, issue: Labelled) -> bool:
         labelling = self._labelling(issue)
