@@ -101,10 +101,11 @@ def test_what_arrives_during_a_turn_keeps_the_run_due(store, journal, news, wait
     assert bool(line(store)) == (news == "cue" or (seeks_slot and news == "none"))
 
 
-def test_a_run_is_in_line_from_its_start_until_it_moves_and_again_when_its_pause_ends(store, journal):
+def test_a_run_is_in_line_from_its_start_through_a_crash_and_again_when_its_pause_ends(store, journal):
     store.clock.time += 1
     Journal.start(store, started("a2", "Take it away"))
     agenda.hand_out(store, store.runs(runs.c.id == "a1")[0])
+    journal.append(e.CallStarted(number=1, key="implement/0", role="implement", agent="claude", log=""))
     assert line(store) == ["a1", "a2"]
 
     pause = e.Pause(cause="claude", reason="a usage limit", until=store.clock.time + 60)

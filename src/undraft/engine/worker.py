@@ -38,6 +38,7 @@ class _Turn:
     task: asyncio.Task[None]
     slot: Slot
     cues: int
+    first_length: int
     news: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def until_news(self) -> None:
@@ -120,8 +121,8 @@ class Worker:
             row = lines[repository].popleft()
             if self._hand_out(row):
                 handed_out.append(row.id)
-            # One that is looking at its news gets the slot there and then, so that none overtakes it.
-            if turn := self._turns.get(row.id):
+            # One that is only looking at its news gets the slot there and then, so that none overtakes it.
+            if (turn := self._turns.get(row.id)) and turn.first_length == row.length:
                 turn.slot.take()
             elif row.id in self._promised:
                 self._promised[row.id][0].take()
@@ -157,7 +158,7 @@ class Worker:
             [row] = self._store.runs(runs.c.id == run_id)
             if not self._belongs_elsewhere(row) and (lease := Lease.take(self._store, run_id)):
                 slot = slot or Slot(self._slots, row.repository)
-                self._turns[run_id] = _Turn(task, slot, row.cues)
+                self._turns[run_id] = _Turn(task, slot, row.cues, row.length)
                 await self._advance(row, lease, self._turns[run_id])
         except Exception as error:
             tell_fault(f"take up run {run_id}", error)

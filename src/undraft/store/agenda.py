@@ -5,7 +5,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from undraft.rules.decide import wants_an_agent
 from undraft.rules.report import reason
 from undraft.rules.run import Run
 from undraft.store.leases import Lease
@@ -17,8 +16,8 @@ JOB_SECONDS = 20
 _MOST_AT_ONCE = 200
 
 # These are asked twice a second, and building one takes longer than running it.
-_COLUMNS = runs.c["id", "repository", "machine", "holder", "held_until", "queued_until", "cues", "seeks_slot_since"]
-_BRIEF = sa.select(*_COLUMNS).where(
+_OWNERSHIP = runs.c["machine", "holder", "held_until", "queued_until"]
+_BRIEF = sa.select(*runs.c["id", "repository", "length", "cues", "seeks_slot_since"], *_OWNERSHIP).where(
     # The concatenation keeps SQLite from preferring the repository's index, which may cover every run.
     (runs.c.repository + "").in_(sa.bindparam("repositories", expanding=True))
 )
@@ -44,11 +43,6 @@ def stored_reason(run: Run) -> str:
     return reason(run).replace("\0", "")  # Postgres refuses a NUL in text.
 
 
-def place_in_line(run: Run) -> float | None:
-    """A run keeps it until its journal next grows, so also through a pause and while it looks at its news."""
-    return run.start.at if wants_an_agent(run) else None
-
-
 def hand_out(store: Store, row: RunRow) -> bool:
     """True for the one caller that should now send a job. The run is due from here on, in case that job is lost."""
     now = store.clock.now()
@@ -59,13 +53,16 @@ def hand_out(store: Store, row: RunRow) -> bool:
 
 def hand_back(lease: Lease, run: Run, *, cues: int, wake_at: float | None, seeks_slot: bool = False) -> None:
     """Release a run whose known events and `cues` are answered. Whatever came since keeps it due."""
-    answered: dict[str, Any] = {"due_at": wake_at, "seeks_slot_since": place_in_line(run)}
-    answered |= {"state": run.state, "reason": stored_reason(run)}
+    answered: dict[str, Any] = {"due_at": wake_at, "state": run.state, "reason": stored_reason(run)}
     if seeks_slot:
         answered |= {"state": "queued", "reason": "waiting for an agent's slot"}
     is_unchanged = runs.c.length == len(run.events)
     values = {name: sa.case((is_unchanged, new), else_=runs.c[name]) for name, new in answered.items()}
     lease.release(cues=runs.c.cues - cues, **values)
+
+
+def wake_paused(store: Store) -> None:
+    store.write(sa.update(runs).where(runs.c.state == "paused").values(due_at=store.clock.now()))
 
 
 def cue(store: Store, *conditions: sa.ColumnElement[bool]) -> None:

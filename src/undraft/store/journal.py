@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
+from undraft.rules.decide import wants_an_agent
 from undraft.rules.errors import InputError
 from undraft.rules.events import EVENT_KINDS, Event, RunStarted, WorkspaceReady
 from undraft.rules.run import Run
-from undraft.store.agenda import place_in_line, stored_reason
+from undraft.store.agenda import stored_reason
 from undraft.store.leases import Lease, LeaseLostError
 from undraft.store.store import Store
 from undraft.store.tables import events, runs
@@ -33,9 +34,7 @@ class Journal:
     def start_once(cls, store: Store, started: RunStarted, *claims: sa.Insert) -> Self | None:
         """None if the ticket has an open run, or one of `claims` is taken."""
         run = Run(started.model_copy(update={"at": store.clock.now()}))
-        # In line from the start, or runs that start together would race each other there.
-        summary = _summary(run) | {"seeks_slot_since": place_in_line(run)}
-        inserts = (sa.insert(runs).values(summary), sa.insert(events).values(_row(run.id, 1, run.start)), *claims)
+        inserts = (sa.insert(runs).values(_summary(run)), sa.insert(events).values(_row(run.id, 1, run.start)), *claims)
         try:
             store.transact(lambda connection: [connection.execute(insert) for insert in inserts])
         except sa.exc.IntegrityError:
@@ -133,5 +132,6 @@ def _summary(run: Run) -> dict[str, Any]:
         "updated_at": run.events[-1].at,
         "length": len(run.events),
         "due_at": None if run.is_at_rest else run.events[-1].at,
-        "seeks_slot_since": None,
+        # Kept with the journal, or runs that start, wake or are recovered together would race each other into line.
+        "seeks_slot_since": run.start.at if wants_an_agent(run) else None,
     }
