@@ -197,3 +197,24 @@ def test_a_server_that_could_not_deliver_does_not_start(hub, settings, complaint
     done = hub.undraft("serve", "--port=0", cwd=hub.folder)
 
     assert (done.returncode, done.stdout) == (2, "") and complaint in done.stderr
+
+
+def test_a_change_of_the_days_cap_holds_for_runs_that_have_begun_and_one_resume_wakes_all(hub, agent):
+    def lower_the_cap(call):
+        wait_for(hub, "queued", 2)
+        hub.store.add_spend("elsewhere", 5, time.time())
+        hub.configure(budget={"day_usd": 1})
+        return FIX(call)
+
+    agent.implement = [lower_the_cap, FIX]
+    hub.configure(serve={"agents": 1})
+    for _ in range(3):
+        hub.repo.open_issue("Wanted", "Soon.", labels=["undraft"])
+    server = serve_briskly(hub)
+    paused = wait_for(hub, "paused", 3)
+    assert agent.roles == ["implement"] and "the day's cap of $1.00" in paused[0].reason
+
+    hub.configure(budget={"day_usd": 100})
+    assert hub.undraft("resume", paused[0].id).returncode == 0
+    wait_for(hub, "ready", 3)
+    stop(hub, server)

@@ -1,12 +1,15 @@
 """The one way in which a run calls an agent: journaled, within its budget, and never twice for one key."""
 
+from contextlib import suppress
+
 from undraft.actions.context import Context
+from undraft.actions.settings import user_settings
 from undraft.agents.call import AgentCall, Progress, call_agent
 from undraft.rules import events as e
 from undraft.rules.budget import Allowance, Cap
 from undraft.rules.calls import CallResult
 from undraft.rules.decide import DAY_BUDGET
-from undraft.rules.errors import OutageError, UndraftError
+from undraft.rules.errors import InputError, OutageError, UndraftError
 from undraft.rules.units import Cost
 from undraft.store.store import midnight
 
@@ -59,7 +62,11 @@ def _note_cost(context: Context, number: int, usd: float | None) -> None:
 
 def _allowance(context: Context) -> Allowance:
     run, today_usd = context.run, context.store.spend_today(context.now())
-    return Allowance(run.settings.budget, Cost.of(run.unit.calls), today_usd, run.unit.allowances)
+    budget = run.settings.budget
+    # All runs share the day's cap, so it is read afresh. A file that is being edited must not fail a run.
+    with suppress(InputError):
+        budget = budget.model_copy(update={"day_usd": user_settings(context.store.home).budget.day_usd})
+    return Allowance(budget, Cost.of(run.unit.calls), today_usd, run.unit.allowances)
 
 
 def _reached(context: Context, cap: Cap) -> UndraftError:

@@ -36,6 +36,10 @@ def _user_layers(home: Home) -> tuple[Layer, dict[str, Layer]]:
         if misplaced := table.keys() & (UserSettings.model_fields.keys() - Settings.model_fields.keys()):
             raise InputError(f'{source}: [{min(misplaced)}] applies to all repositories; move it out of repo."{key}"')
         check_layer(f'{source}, [repo."{key}"]', table, is_users=True)
+        if "day_usd" in table.get("budget", {}):
+            raise InputError(
+                f'{source}: day_usd is for all repositories together; move it from repo."{key}" to [budget]'
+            )
     return check_layer(source, general, is_users=True), tables
 
 

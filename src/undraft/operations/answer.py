@@ -11,6 +11,7 @@ from undraft.rules.decide import SWITCH
 from undraft.rules.errors import InputError
 from undraft.rules.remarks import MAX_REMARK_CHARACTERS, Remark, RemarkKind
 from undraft.rules.run import Run
+from undraft.store import agenda
 from undraft.store.journal import Journal
 from undraft.store.leases import is_held
 from undraft.store.tables import runs
@@ -65,6 +66,7 @@ def look_afresh(journal: Journal, resumed: e.Resumed, *, seen: int | None = None
     store, run = journal.store, journal.run
     if run.pause and run.pause.cause != SWITCH:
         store.end_pause(run.pause.cause, if_until=run.pause.until)
+        agenda.wake_paused(store)
     [row] = store.runs(runs.c.id == run.id)
     if run.is_at_rest or run.pause or not is_held(row, store.clock.now()):
         # Continuing after a crash is not an answer to a gate that the person has yet to see.
