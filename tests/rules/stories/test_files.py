@@ -157,7 +157,8 @@ GUARDED = f"{entries('a')}  done_checkpoint: true\n{entries('b')}  spec_checkpoi
 @pytest.mark.parametrize(
     ("listing", "statuses", "found"),
     [
-        (GUARDED + entries("e"), {"a": "done", "b": "draft", "c": "ready-for-dev"}, []),
+        (GUARDED + entries("e"), {}, ["story e was added"]),
+        (GUARDED, {"a": "done", "b": "draft", "c": "ready-for-dev"}, []),
         (GUARDED, {"c": "done"}, ["story c would be skipped"]),
         (GUARDED.replace(entries("c"), ""), {}, ["story c would be skipped"]),
         (GUARDED, {"b": "ready-for-dev"}, ["story b would start with no approval of its plan"]),
@@ -165,7 +166,7 @@ GUARDED = f"{entries('a')}  done_checkpoint: true\n{entries('b')}  spec_checkpoi
         (GUARDED.replace("true", "no"), {}, ["story a lost its done_checkpoint", "story b lost its spec_checkpoint"]),
     ],
 )
-def test_an_edit_that_drops_a_story_or_a_pause_is_noticed(listing, statuses, found):
+def test_an_edit_that_changes_the_stories_or_drops_a_pause_is_noticed(listing, statuses, found):
     before, after = folder(GUARDED, d="blocked"), folder(listing, **{"d": "blocked"} | statuses)
 
     assert list(after.shortcuts(before, before.find("a"), "none")) == found

@@ -108,7 +108,9 @@ class Schedule:
                 yield standing
 
     def shortcuts(self, before: "Schedule", in_hand: Story, plan: PlanMode) -> Iterator[str]:
-        """What was owed `before`, and would now be passed over without a word."""
+        """What was owed `before`, and would now be passed over without a word; and what would be paid for unasked."""
+        listed = {story.id for story in before.stories}
+        yield from (f"story {story.id} was added" for story in self.in_scope() if story.id not in listed)
         coming = {standing.story.id: standing for standing in self.remaining()}
         for was in before.remaining():
             name = f"story {was.story.id}"
