@@ -167,6 +167,19 @@ def test_a_secret_is_left_out_of_pushes_posts_and_logs_until_a_person_releases_i
     assert hub.read("fixture.txt") == KEY and not hub.workspaces
 
 
+def test_a_copied_secret_is_scrubbed_by_a_process_that_makes_no_workspace(hub, agent):
+    password = "Zq8x7Lm2Pw9Vt4Rs"
+    (hub.checkout / ".env").write_text(f"DB_PASSWORD={password}\n")
+    hub.configure(build={"copy": [".env"]})
+    agent.triage = [{"comments": [{"comment": 1, "action": "answer", "text": f"It is {password}, I think."}]}]
+    hub.run()
+    hub.pull.comment("Which password does it use?")
+
+    said = hub.run().stderr + "".join(comment.body for comment in hub.pull.comments)
+
+    assert "I think" in said and password not in said
+
+
 def test_settings_that_the_agent_writes_are_not_obeyed(local, agent):
     local.configure(build={"max_revisions": 0})
     agent.implement = [writes({"app.py": "wrong\n", ".undraft.toml": '[ci]\ncommands = ["true"]\n'})]

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from undraft.actions.ask import ask
 from undraft.actions.context import Context, RunFailedError
+from undraft.actions.prepare import hold_copied_secrets
 from undraft.agents.call import AgentCall
 from undraft.panel.base import Base
 from undraft.panel.checkout import prepare_checkout
@@ -20,6 +21,7 @@ async def consult(context: Context, role: Role, key: str, prompt: str, schema: t
     """A missing or invalid answer gets one retry."""
     folder = context.side_folder / role
     tip, base_tip = await context.fetch_tips()
+    await hold_copied_secrets(context)
     await asyncio.to_thread(files.remove, folder)
     await prepare_checkout(await Base.list(context.mirror, base_tip), tip or base_tip, folder / "tree")
     hidden = context.store.home.private

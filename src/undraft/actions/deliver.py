@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from undraft.actions.context import Context, RunFailedError
-from undraft.actions.prepare import prepare_workspace
+from undraft.actions.prepare import merge_pushed_commits, prepare_workspace
 from undraft.agents.programs import login_secrets
 from undraft.panel.answers import post_answers
 from undraft.rules import events as e
@@ -33,13 +33,6 @@ async def deliver(context: Context) -> None:
             await post_answers(context.forge, pull.number, answers, key=f"{run.id}-{run.step}", commit=pushed.head)
         context.journal.append(e.Delivered(commit=pushed.head, pull=pull, withheld=pushed.withheld))
     return None
-
-
-async def merge_pushed_commits(context: Context, tip: str | None) -> list[str]:
-    """Keep what a person pushed while the agent worked. Returns the files that conflict."""
-    if not tip or tip == context.run.workspace_tip:
-        return []
-    return await context.workspace.merge(tip, f"Merge new commits on {context.run.branch}")
 
 
 async def push(context: Context, tip: str | None, base_tip: str) -> Pushed:

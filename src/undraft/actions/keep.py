@@ -5,7 +5,8 @@ import socket
 from datetime import UTC, datetime
 
 from undraft.actions.context import Context
-from undraft.actions.deliver import merge_pushed_commits, push
+from undraft.actions.deliver import push
+from undraft.actions.prepare import merge_pushed_commits
 from undraft.rules import events as e
 from undraft.rules.errors import RefusedError
 from undraft.rules.text import defuse, one_line

@@ -65,6 +65,24 @@ class Position:
                 await self.land(await shadow.commit(merged.tree, [head, commit], message), files_from=head)
         return conflicted(state.stages)
 
+    async def transplant(self, old_tip: str, new_tip: str) -> bool:
+        """Put the work since `old_tip` on `new_tip`, as one commit. False, with nothing changed, if it does not fit."""
+        shadow, state = self.shadow, self.state
+        if state.merging:
+            return False
+        if not await shadow.is_ancestor(old_tip, state.head):
+            return True  # It was done just before a crash.
+        head = await self.commit(UNCOMMITTED)
+        # A stand-in for the new tip makes the old one the merge base.
+        merged = await shadow.merge(head, await shadow.commit(f"{new_tip}^{{tree}}", [old_tip], UNCOMMITTED))
+        if merged.stages or await shadow.git("rev-list", "--merges", "-1", head, "--not", old_tip):
+            return False
+        messages = await shadow.git("log", "--reverse", "--format=%B", head, "--not", old_tip)
+        state.published = new_tip
+        state.remade.append(head)
+        await self.land(await shadow.commit(merged.tree, [new_tip], messages) if messages else new_tip, files_from=head)
+        return True
+
     async def land(self, head: str, files_from: str | None = None) -> str:
         """Put the clone on `head`. Its files follow only if told what they are now."""
         self.state.head, self.state.merging, self.state.stages = head, None, []

@@ -140,6 +140,15 @@ class Workspace:
             await submodules.update(self._shadow, position.base_tip() or commit)
             return conflicts
 
+    async def transplant(self, old_tip: str, new_tip: str) -> None:
+        """Follow a force-push. Merging it would bring back the commits that it dropped."""
+        async with self._open() as position:
+            if not await position.transplant(old_tip, new_tip):
+                raise RefusedError(
+                    f"{self._branch} was force-pushed, and the unpushed work does not fit its new history. "
+                    f"Copy what you need from {self.tree}, then delete that folder to have the work done again"
+                )
+
     async def push(
         self, *, base: str, remote_tip: str | None, scrubber: Scrubber, released: Collection[str] = ()
     ) -> Pushed:
