@@ -8,8 +8,9 @@ import psutil
 import pytest
 
 from tests.rig.github import ApiError
+from tests.rig.github.checks import PASS
 from tests.rig.puppet import DONE, HANGS, UNCHANGED, Exits, writes
-from tests.rig.world import until
+from tests.rig.world import FAILURE, FILES, until
 
 
 def park_red(world, **build):
@@ -88,6 +89,16 @@ def test_when_ready_does_not_merge_over_feedback_that_changed_nothing(hub, agent
     agent.implement, agent.review = [*agent.implement, UNCHANGED], [review]
 
     assert "the feedback led to no change" in hub.run().stderr and hub.pull.state == "OPEN"
+
+
+def test_a_change_that_was_undone_to_turn_ci_green_is_not_ready(hub, agent):
+    hub.configure(build={"merge": "when_ready"})
+    hub.test = lambda files, _: FAILURE if "risky" in files["app.py"] else PASS
+    agent.implement = [writes({"app.py": "risky\n"}), writes({"app.py": FILES["app.py"]})]
+
+    done = hub.run()
+
+    assert done.returncode == 3 and "no change is left" in done.stderr and hub.is_draft and "review" not in agent.roles
 
 
 def test_when_ready_never_merges_a_red_head(hub):

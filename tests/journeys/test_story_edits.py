@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.rig.puppet import writes
+from tests.rig.puppet import DONE, writes
 from tests.rig.stories import (
     FOLDER,
     codes,
@@ -84,3 +84,29 @@ def test_a_fix_round_cannot_mark_a_later_story_done(local, agent):
     done = run_spec(local)
 
     assert done.returncode == 3 and "changed the schedule" in done.stderr and local.is_draft
+
+
+def test_a_story_whose_code_is_undone_is_not_finished(local, agent):
+    def undo(call):
+        (call.folder / "part_1.py").unlink()
+        return DONE
+
+    put_spec(local, "1", "2")
+    local.configure(ci={"commands": ["test ! -e part_1.py"]})
+    agent.story, agent.implement = [sets("done", then=writes({"part_1.py": "built\n"}))], [undo]
+
+    done = run_spec(local)
+
+    assert done.returncode == 3 and "no change is left" in done.stderr and legs(agent) == ["1"]
+
+
+def test_a_story_that_the_agent_adds_waits_for_a_person(local, agent):
+    def adds_one(call):
+        call.write({f"{FOLDER}/stories.yaml": manifest("1", "2")})
+        return obeys(call)
+
+    put_spec(local, "1")
+    agent.story = [adds_one, obeys]
+
+    assert "story 2 was added" in run_spec(local).stderr and legs(agent) == ["1"]
+    assert local.undraft("resume").returncode == 0 and legs(agent) == ["1", "2"]

@@ -40,7 +40,7 @@ def _standing(context: Context) -> Standing:
 
 
 async def refuse_shortcuts(context: Context) -> None:
-    """Only a person may drop a story or a pause. What they changed is pushed by now, so the rest is the agent's."""
+    """Only a person may add or drop a story, or drop a pause. Their edits are pushed, so the rest is the agent's."""
     run, spec = context.run, context.stories.spec
     assert run.unit.story
     pushed = await read_spec(context.mirror, run.workspace_tip or run.unit.baseline, spec)
@@ -143,8 +143,7 @@ async def _has_worked(context: Context) -> bool:
     unit, workspace = context.run.unit, context.workspace
     assert unit.story and unit.baseline
     await workspace.commit_all(defuse(one_line(f"Story {unit.story.id}: {unit.story.title}", 72)))
-    changed = set(await workspace.changed_paths(unit.baseline)) - unit.taken_in
-    return not all(map(context.stories.spec.is_bookkeeping, changed))
+    return context.stories.is_proof_of_work(await workspace.changed_paths(unit.baseline))
 
 
 async def _halt(context: Context, standing: Standing) -> e.PlanHalt:

@@ -2,8 +2,11 @@
 
 from undraft.actions.ask import ask
 from undraft.actions.context import Context
+from undraft.actions.park import park
+from undraft.actions.prepare import hold_copied_secrets
 from undraft.agents.call import AgentCall
 from undraft.panel.review import ReviewRequest, review_pull
+from undraft.rules import actions as a
 from undraft.rules import events as e
 from undraft.rules.calls import CallResult
 
@@ -11,6 +14,11 @@ from undraft.rules.calls import CallResult
 async def review(context: Context) -> None:
     run, commit, plan = context.run, context.head.commit, context.run.unit.planning.accepted
     _, base_tip = await context.fetch_tips()
+    if await _is_undone(context, base_tip):
+        return await park(
+            context, a.Park("review", f"no change is left to review: by {commit[:7]}, all of it is undone")
+        )
+    await hold_copied_secrets(context)
     request = ReviewRequest(
         pull=context.pull,
         commit=commit,
@@ -30,4 +38,14 @@ async def review(context: Context) -> None:
             return await ask(context, key, call)
 
     outcome = await review_pull(request, context.forge, context.mirror, ask_in_turn)
-    context.journal.append(e.Reviewed(outcome=outcome))
+    return context.journal.append(e.Reviewed(outcome=outcome))
+
+
+async def _is_undone(context: Context, base_tip: str) -> bool:
+    """Reverting everything is one way to turn CI green, and leaves reviewers nothing to object to."""
+    run, mirror, commit = context.run, context.mirror, context.head.commit
+    if any(file.is_lacking for file in run.withheld):
+        return False  # The change may be all in those files, which have a gate of their own.
+    if run.unit.story and run.unit.baseline and await mirror.has(run.unit.baseline):
+        return not context.stories.is_proof_of_work(await mirror.changed_paths(run.unit.baseline, commit))
+    return not await mirror.changed_paths(await mirror.merge_base(commit, base_tip), commit)

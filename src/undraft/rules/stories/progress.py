@@ -1,5 +1,6 @@
 """How far a run has come through its stories, as its journal tells it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from undraft.rules import events as e
@@ -55,6 +56,9 @@ class Progress:
                 "They must work as a whole. Stories that are not listed here are no part of it.",
             ]
         )
+
+    def is_proof_of_work(self, changed: Iterable[str]) -> bool:
+        return not all(map(self.spec.is_bookkeeping, set(changed) - self.unit.taken_in))
 
     def apply(self, event: e.Event, head: Head | None, *, was_at_rest: bool) -> None:
         unit = self.unit
