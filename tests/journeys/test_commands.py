@@ -24,6 +24,8 @@ def test_mistakes_on_the_local_forge_start_nothing(local):
     assert_refused(local, local.run(), "--no-ci", "go test ./...")
     local.configure(agent={"command": ["no-such-agent"]})
     assert_refused(local, local.run("--no-ci"), "no-such-agent")
+    local.configure(repo={"acme/shop": {"budget": {"day_usd": 5}}})
+    assert_refused(local, local.run("--no-ci"), "day_usd is for all repositories")
     local.git("init", "--quiet", "empty", cwd=local.folder)
     assert_refused(local, local.undraft("run", "-m", "Fix", cwd=local.folder / "empty"), "no commit")
 

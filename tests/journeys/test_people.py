@@ -1,29 +1,11 @@
 """Plans, questions and feedback, from the terminal and from the forge."""
 
-import re
-
+from tests.rig.people import PLAN, answers, triages
 from tests.rig.puppet import DONE, HANGS, Exits, writes
 from tests.rig.world import FAILURE, until
 
-PLAN = {
-    "plan": "Round each line in app.py.",
-    "criteria": ["The total equals the sum of the lines"],
-    "questions": [{"question": "Round half up?", "recommended": "Yes, half up"}],
-}
 QUESTION = {"status": "needs_clarification", "summary": "Which currency?"}
 REJECTS, ACCEPTS = {"accepts": False, "objections": ["It has no test"]}, {"accepts": True}
-
-
-def triages(action, text="Rename it."):
-    def step(call):
-        numbers = re.findall(r"^## Comment (\d+)$", call.prompt, re.MULTILINE)
-        return {"comments": [{"comment": int(number), "action": action, "text": text} for number in numbers]}
-
-    return step
-
-
-def answers(target):
-    return [comment.body for comment in target.comments if "undraft:answer-" in comment.body]
 
 
 def test_a_plan_waits_for_approval_and_its_criteria_reach_implementer_and_reviewers(world, agent):

@@ -9,7 +9,7 @@ from undraft.rules import events as e
 from undraft.rules.answers import OwnCheck, Work
 from undraft.rules.calls import Payer
 from undraft.rules.ci.verdict import FailedCheck, Verdict
-from undraft.rules.commands import carry_out
+from undraft.rules.commands import carry_out, next_command_given
 from undraft.rules.decide import Limits, decide
 from undraft.rules.errors import InputError
 from undraft.rules.plans import Critique, Plan
@@ -94,7 +94,7 @@ class Simulation:
         news = [
             e.Resumed(settings=run.settings, passes_gate=False),
             e.Stopping(ending=self.dice.choice(["failed", "failed", "cancelled"]), reason="x"),
-            e.TicketEdited(ticket=Ticket.from_message(str(self.now)), by="stranger"),
+            e.TicketEdited(ticket=Ticket.from_message(str(self.now)), by="p", is_vouched_for=self.dice.random() < 0.5),
             *([e.HeadMoved(commit=f"pushed-{self.now}", is_draft=self.is_draft)] if run.head else []),
             *([e.ConflictFound()] if run.is_ready else []),
         ]
@@ -159,9 +159,10 @@ class Simulation:
                 instructed = e.Instructed(by="p", text="x", changes_plan=choice([True, False]))
                 return [e.Answered(remark=remark.id, answer="a"), *choice([[], [instructed]])]
             case a.Obey():
-                answered = e.Answered(remark=run.remarks_due[0].id, answer="a")
+                remark = next_command_given(run)
+                answered = e.Answered(remark=remark.id, answer="a")
                 try:
-                    event, _ = carry_out(run, run.remarks_due[0])
+                    event, _ = carry_out(run, remark)
                 except InputError:
                     return [answered]
                 if isinstance(event, e.Approved):

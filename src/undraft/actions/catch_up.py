@@ -8,6 +8,7 @@ from undraft.rules.errors import InputError
 from undraft.rules.pulls import Conversation, Issue, PullRequest
 from undraft.rules.remarks import Remark, remarks_in
 from undraft.rules.tickets import Ticket
+from undraft.rules.units import Head
 
 
 async def catch_up(context: Context) -> bool:
@@ -39,10 +40,17 @@ async def hear(context: Context) -> tuple[PullRequest | None, Issue | None]:
         *(remarks_in(conversation, pull.number) if pull and conversation else ()),
     ]
     new = tuple(_scrubbed(context, remark) for remark in said if remark.id not in run.heard)
-    news = [e.Heard(remarks=new) if new else None, _ending(context, pull, issue, new)]
+    news = [e.Heard(remarks=new) if new else None, _withdrawal(run.head, said), _ending(context, pull, issue, new)]
     if any(news) and not run.is_ending:
         context.journal.append(*filter(None, news))
     return pull, issue
+
+
+def _withdrawal(head: Head | None, said: list[Remark]) -> e.Held | None:
+    """An approval that was dismissed, deleted or edited away."""
+    if not head or not head.approved_by or head.approving_remark in (None, *(remark.id for remark in said)):
+        return None
+    return e.Held(reason=f"{head.approved_by}'s approval was withdrawn", said_at=0)
 
 
 def _ending(
@@ -71,11 +79,10 @@ def _notice_edit(context: Context, issue: Issue) -> None:
     known_at = run.ticket.edited_at
     editors = [edit.editor for edit in (issue.edits_since(known_at)[1:] if known_at else issue.edits)]
     strangers = [editor.login for editor in editors if not editor.is_trusted]
-    if strangers or not editors or run.edit:
+    if strangers or not editors or (run.edit and not run.edit.is_vouched_for):
         context.journal.append(e.TicketEdited(ticket=ticket, by=strangers[-1] if strangers else "someone"))
     else:
-        by = editors[-1].login
-        context.journal.append(e.TicketEdited(ticket=ticket, by=by), e.EditSettled(by=by, is_accepted=True))
+        context.journal.append(e.TicketEdited(ticket=ticket, by=editors[-1].login, is_vouched_for=True))
 
 
 async def _notice_change(context: Context, pull: PullRequest) -> None:

@@ -6,7 +6,7 @@ from undraft.actions.consult import NoAnswerError, consult
 from undraft.actions.context import Context
 from undraft.prompts import render
 from undraft.rules import events as e
-from undraft.rules.commands import carry_out, held_by
+from undraft.rules.commands import carry_out, held_by, next_command_given
 from undraft.rules.errors import InputError, RefusedError
 from undraft.rules.remarks import Handling, Remark, Triage
 from undraft.rules.report import reason, shown_at_gate
@@ -16,8 +16,7 @@ _COMMENTS_PER_CALL = 30
 
 
 async def obey(context: Context) -> None:
-    # An objection goes first, or an approval that it takes back would be acted on.
-    remark = min(context.run.remarks_due, key=lambda remark: remark.kind != "hold")
+    remark = next_command_given(context.run)
     try:
         event, answer = carry_out(context.run, remark)
     except InputError as refusal:
@@ -28,10 +27,12 @@ async def obey(context: Context) -> None:
 async def triage(context: Context) -> None:
     run = context.run
     comments = [remark for remark in run.remarks_due if remark.kind == "comment"][:_COMMENTS_PER_CALL]
+    # What the ticket gate shows is a stranger's text.
+    shown = None if run.edit else shown_at_gate(run)
     prompt = render(
         "triage",
         ticket=run.brief,
-        standing=shown_at_gate(run) or (run.parked.reason if run.parked else reason(run)),
+        standing=shown or (run.parked.reason if run.parked else reason(run)),
         summary=run.unit.work and run.unit.work.summary,
         has_plan=bool(run.unit.planning.plan),
         comments=comments,
@@ -50,7 +51,9 @@ async def triage(context: Context) -> None:
             events.append(held_by(remark))
         elif handling.action in ("instruct", "replan"):
             changes_plan = handling.action == "replan" and bool(run.unit.planning.plan)
-            events.append(e.Instructed(by=remark.by, text=_instruction(remark, handling), changes_plan=changes_plan))
+            # The person's own words always go along, since a summary can lose what they meant.
+            text = remark.instruction + (f"\n\nIn short: {handling.text}" if handling.text else "")
+            events.append(e.Instructed(by=remark.by, text=text, changes_plan=changes_plan))
     context.journal.append(*events)
 
 
@@ -63,15 +66,6 @@ def _acknowledgement(handling: Handling) -> str:
         case "replan":
             return f"Planning again. {handling.text}".strip()
     return handling.text or "Noted. Nothing needs to change."
-
-
-def _instruction(remark: Remark, handling: Handling) -> str:
-    """The person's own words always go along, since a summary can lose what they meant."""
-    thread = remark.thread
-    place = f" on {thread.path}{f', line {thread.line}' if thread.line else ''}" if thread else ""
-    return "\n\n".join(
-        filter(None, [f"{remark.by} wrote{place}:", remark.text, handling.text and f"In short: {handling.text}"])
-    )
 
 
 async def _answer(context: Context, remark: Remark, answer: str) -> e.Answered:

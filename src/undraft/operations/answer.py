@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable, Sequence
 
+from undraft.actions.catch_up import hear
 from undraft.engine.connections import Connections
 from undraft.operations.preflight import preflight
 from undraft.rules import events as e
@@ -57,21 +58,25 @@ async def resume(
     if unknown := [path for path in released if path not in withheld]:
         raise InputError(f"{unknown[0]} was not left out of the push. Left out: {', '.join(withheld) or 'nothing'}.")
     checked = await preflight(connections, run.place, run.base, run.flags)
-    resumed = e.Resumed(settings=checked.settings, flags=run.flags, passes_gate=True, released=tuple(released))
-    look_afresh(journal, resumed, seen=seen)
+    if was_parked := bool(run.parked and run.is_at_rest):
+        await hear(await connections.context(journal))
+    # What people have said at the gate meanwhile must still find it there, so this waits its turn behind them.
+    is_behind = was_parked and bool(run.remarks_due)
+    resumed = e.Resumed(settings=checked.settings, flags=run.flags, passes_gate=not is_behind, released=tuple(released))
+    look_afresh(journal, resumed, seen=seen, then=[e.Heard(remarks=(_remark(journal, "resume"),))] if is_behind else [])
 
 
-def look_afresh(journal: Journal, resumed: e.Resumed, *, seen: int | None = None) -> None:
+def look_afresh(journal: Journal, resumed: e.Resumed, *, seen: int | None = None, then: Sequence[e.Event] = ()) -> None:
     """A run that another process is busy with is left to it."""
     store, run = journal.store, journal.run
     if run.pause and run.pause.cause != SWITCH:
         store.end_pause(run.pause.cause, if_until=run.pause.until)
         agenda.wake_paused(store)
     [row] = store.runs(runs.c.id == run.id)
-    if run.is_at_rest or run.pause or not is_held(row, store.clock.now()):
+    if then or run.is_at_rest or run.pause or not is_held(row, store.clock.now()):
         # Continuing after a crash is not an answer to a gate that the person has yet to see.
         resumed = resumed.model_copy(update={"passes_gate": resumed.passes_gate and run.is_at_rest})
-        journal.append(resumed, check=lambda current: _require_unchanged(current, seen))
+        journal.append(resumed, *then, check=lambda current: _require_unchanged(current, seen))
 
 
 def _say(
@@ -84,9 +89,7 @@ def _say(
 ) -> None:
     if len(text) > MAX_REMARK_CHARACTERS:
         raise InputError(f"A reply or a note can have {MAX_REMARK_CHARACTERS:,} characters at most.")
-    text = held_secrets()(text)
-    now = journal.store.clock.now()
-    remark = Remark(id=uuid.uuid4().hex, kind=kind, by=_YOU, text=text, commit=commit, means_head=bool(commit), at=now)
+    remark = _remark(journal, kind, held_secrets()(text), commit)
 
     def check(run: Run) -> None:
         _require_open(run)
@@ -94,6 +97,11 @@ def _say(
         carry_out(run, remark)
 
     journal.append(e.Heard(remarks=(remark,)), check=check)
+
+
+def _remark(journal: Journal, kind: RemarkKind, text: str = "", commit: str | None = None) -> Remark:
+    now = journal.store.clock.now()
+    return Remark(id=uuid.uuid4().hex, kind=kind, by=_YOU, text=text, commit=commit, means_head=bool(commit), at=now)
 
 
 def _require_unchanged(run: Run, seen: int | None) -> None:

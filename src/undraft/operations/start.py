@@ -16,9 +16,11 @@ from undraft.rules import events as e
 from undraft.rules.errors import InputError
 from undraft.rules.layers import REPOSITORY_FILE, Layer, merge
 from undraft.rules.pulls import Conversation, Issue, PullRequest
-from undraft.rules.remarks import already_settled, remarks_in
+from undraft.rules.remarks import Inheritance, already_settled, remarks_in
+from undraft.rules.text import one_line
 from undraft.rules.tickets import Place, Ticket
 from undraft.store.journal import Journal
+from undraft.store.store import Store
 from undraft.store.tables import runs
 from undraft.workspace.checkout import Checkout
 
@@ -80,10 +82,12 @@ async def propose_at(
     ticket = Ticket.from_issue(place.name, source) if isinstance(source, Issue) else source
     ticket = ticket.scrubbed(connections.scrubber)
     earlier = Journal.find_open(connections.store, place.repository, ticket.name)
-    if issue and not issue.is_open:
-        raise InputError(f"{ticket.name} is closed. Reopen it to have it worked on.")
-    if earlier and not await is_outlived(earlier, forge):
+    is_closed = issue and not issue.is_open
+    # The run of a closed issue is continued too, so that it learns of its end.
+    if earlier and (is_closed or not await is_outlived(earlier, forge)):
         return await _propose_to_continue(earlier, ticket, connections, base, flags)
+    if is_closed:
+        raise InputError(f"{ticket.name} is closed. Reopen it to have it worked on.")
 
     branch, pull = await choose_branch(ticket, place, connections)
     for other in issue.closing_pulls if issue else ():
@@ -111,8 +115,16 @@ async def propose_at(
         payer=checked.payer,
         pull=pull,
         heard=tuple(remark.id for remark in heard),
+        inheritance=_inheritance(connections.store, place, pull) if pull else Inheritance(),
     )
-    return Proposal(started, checked, outlived=earlier)
+    owed = started.inheritance.owed
+    notes = [f"Still owed from the last run on this pull request: {one_line(text)}" for text in owed]
+    return Proposal(started, checked, outlived=earlier, notes=notes)
+
+
+def _inheritance(store: Store, place: Place, pull: PullRequest) -> Inheritance:
+    last = store.runs(runs.c.repository == place.repository, runs.c.pull == pull.number, limit=1)
+    return next((Journal(store, row.id).run.bequest for row in last), Inheritance())
 
 
 async def begin(proposal: Proposal, connections: Connections) -> Journal:
@@ -120,8 +132,8 @@ async def begin(proposal: Proposal, connections: Connections) -> Journal:
     if journal := proposal.continued:
         look_afresh(journal, e.Resumed(settings=started.settings, flags=started.flags, passes_gate=False))
         # Whoever runs an edited file vouches for it. An issue's edits are noticed on the forge.
-        if not started.ticket.number and started.ticket.digest != journal.run.ticket.digest:
-            journal.append(e.TicketEdited(ticket=started.ticket, by="you"), e.EditSettled(by="you", is_accepted=True))
+        if not started.ticket.number and started.ticket.digest != journal.run.latest_digest:
+            journal.append(e.TicketEdited(ticket=started.ticket, by="you", is_vouched_for=True))
         return journal
     if proposal.outlived:
         await drive(await connections.context(proposal.outlived))

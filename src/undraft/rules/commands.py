@@ -5,7 +5,14 @@ from undraft.rules.errors import InputError
 from undraft.rules.remarks import Remark
 from undraft.rules.run import Run
 
-_USAGE = "`/undraft approve`, `/undraft reply TEXT`, `/undraft resume`, `/undraft resolve` and `/undraft cancel`"
+# No command is spelled out whole, since posting would put an invisible character into it.
+_USAGE = "After `/undraft` comes `approve`, `reply TEXT`, `resume`, `resolve` or `cancel`."
+_HELD = "Nothing is merged until someone approves."
+
+
+def next_command_given(run: Run) -> Remark:
+    """Objections go before the approvals that they take back, and a gate's answers before a resume that passes it."""
+    return min(run.remarks_due, key=lambda remark: (remark.kind not in ("hold", "unknown"), remark.kind == "resume"))
 
 
 def carry_out(run: Run, remark: Remark) -> tuple[e.Event, str]:
@@ -18,15 +25,17 @@ def carry_out(run: Run, remark: Remark) -> tuple[e.Event, str]:
         case "reply" if remark.text.strip() and _block(run):
             return _resolve(run, remark)
         case "reply" if remark.text.strip():
-            instructed = e.Instructed(by=remark.by, text=remark.text)
+            instructed = e.Instructed(by=remark.by, text=remark.instruction if remark.thread else remark.text)
             return instructed, "It is planned again." if run.unit.planning.is_owed else "The implementer gets this."
         case "reply":
             raise InputError("The reply is empty. Write your answer after the word `reply`.")
         case "hold":
-            return held_by(remark), "Nothing is merged until someone approves."
+            return held_by(remark), _HELD
         case "resume":
             return e.Resumed(settings=run.settings, flags=run.flags, passes_gate=True), "Resuming."
-    raise InputError(f"That is not a command. The commands are {_USAGE}.")
+    # It may well have been "stop" or "wait".
+    held = e.Held(reason=f"{remark.by} gave an unknown command", said_at=remark.at)
+    return held, f"That is not a command. {_USAGE} {_HELD}"
 
 
 def held_by(remark: Remark) -> e.Held:
@@ -64,6 +73,9 @@ def _approve(run: Run, remark: Remark) -> tuple[e.Event, str]:
         raise InputError("The run waits for an answer to its question, not for an approval. Give one with `reply`.")
     if not head or run.edit or run.unit.planning.is_owed or (task and task.kind == "story"):
         raise InputError("There is nothing to approve yet.")
+    # The issue's own posts go on inviting an approval of their gate after it is passed.
+    if remark.number and remark.number == run.ticket.number and not remark.commit:
+        raise InputError("Nothing on this issue waits for approval. Approve the change on its pull request.")
 
     now_at = f"the head is now {head.commit[:7]}"
     if remark.commit and not head.commit.startswith(remark.commit):
@@ -82,4 +94,5 @@ def _approve(run: Run, remark: Remark) -> tuple[e.Event, str]:
         raise InputError("More changes are on their way. Approve again once you have seen them.")
     story = run.unit.story if run.has_stories_left else None
     extent = f" as story {story.id}. The run goes on with any stories that remain" if story else ""
-    return e.Approved(by=remark.by, commit=head.commit), f"{head.commit[:7]} is approved{extent}."
+    approved = e.Approved(by=remark.by, commit=head.commit, remark=remark.id if remark.number else None)
+    return approved, f"{head.commit[:7]} is approved{extent}."

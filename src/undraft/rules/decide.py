@@ -47,6 +47,8 @@ def wants_an_agent(run: Run) -> bool:
 
 
 def _next_step(run: Run) -> a.Action:
+    if run.edit and run.owes_edit:
+        return a.Note(e.EditSettled(by=run.edit.by, is_accepted=True))
     return _listen(run) or (a.Merge() if run.may_merge else _do_the_work(run))
 
 

@@ -12,7 +12,7 @@ from undraft.rules.identity import Identity
 from undraft.rules.plans import Critique, Plan
 from undraft.rules.pulls import PullRequest
 from undraft.rules.record import Record
-from undraft.rules.remarks import Remark
+from undraft.rules.remarks import Inheritance, Remark
 from undraft.rules.review.outcome import OpenFinding, ReviewOutcome
 from undraft.rules.secrets import Withheld
 from undraft.rules.settings import Settings
@@ -70,6 +70,7 @@ class RunStarted(Event):
     """An open pull request that the run adopts."""
     heard: tuple[str, ...] = ()
     """Remarks from before the run, which are not feedback on it."""
+    inheritance: Inheritance = Inheritance()
     label: str | None = None
     """The label that started it. Removing it cancels the run."""
     spec: Spec | None = None
@@ -121,6 +122,8 @@ class Instructed(Event):
 class Approved(Event):
     by: str
     commit: str
+    remark: str | None = None
+    """Where it was given on the forge, which is also where it can be withdrawn."""
 
 
 class Held(Event):
@@ -132,6 +135,7 @@ class Held(Event):
 class TicketEdited(Event):
     ticket: Ticket
     by: str
+    is_vouched_for: bool = False
 
 
 class EditSettled(Event):

@@ -1,18 +1,21 @@
 """What people say to a run, from the terminal or on the forge."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal, get_args
 
 from pydantic import Field
 
 from undraft.rules.pulls import Conversation, Post, Review, Thread
 from undraft.rules.record import Record
+from undraft.rules.text import clip, restore
 from undraft.rules.tickets import visible
 
 RemarkKind = Literal["comment", "approve", "reply", "resume", "resolve", "cancel", "hold", "unknown"]
 MAX_REMARK_CHARACTERS = 65_536
 _COMMAND = re.compile(r"^/undraft(?:[ \t]+(\S+)|[ \t]*$)", re.MULTILINE | re.IGNORECASE)
+_FOR_THE_REVIEW = re.compile(r"^/undraft[ \t]+(?:dismiss\b.*|review(?!\w|-)[.!:,]*)", re.MULTILINE | re.IGNORECASE)
+"""The review pipeline reads these itself."""
 _COMMIT = re.compile(r"`?([0-9a-fA-F]{7,40})\b`?")
 _FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.MULTILINE | re.DOTALL)
 _COMMANDS: dict[str, RemarkKind] = {word: word for word in get_args(RemarkKind) if word not in ("comment", "unknown")}
@@ -43,6 +46,24 @@ class Remark(Record):
     def answer_key(self) -> str:
         return f"answer-{self.post}"
 
+    @property
+    def instruction(self) -> str:
+        """Their own words, with what "this" in them may point at."""
+        if not (thread := self.thread):
+            return f"{self.by} wrote:\n\n{self.text}"
+        place = f"{thread.path}{f', line {thread.line}' if thread.line else ''}"
+        opening = [f"That thread began:\n\n{restore(clip(post.body, 4000))}" for post in thread.posts[:1]]
+        return "\n\n".join([f"{self.by} wrote on {place}:", self.text, *opening])
+
+
+class Inheritance(Record):
+    """What people told the run that had this pull request before. They were answered, so it is not heard again."""
+
+    objection: str | None = None
+    instructions: tuple[str, ...] = ()
+    owed: tuple[str, ...] = ()
+    """Those of the instructions that the implementer had yet to carry out."""
+
 
 class Handling(Record):
     comment: int = Field(description="The comment's number, as the prompt gives it")
@@ -56,10 +77,11 @@ class Triage(Record):
 
 def remarks_in(conversation: Conversation, number: int) -> list[Remark]:
     """All that trusted people said, oldest first."""
+    commits = {review.id: review.commit for review in conversation.reviews}
     found = [
         *(remark for post in conversation.comments for remark in _read(post, number)),
         *(remark for review in conversation.reviews for remark in _read_review(review, number)),
-        *(remark for thread in conversation.threads for remark in _read_thread(thread, number)),
+        *(remark for thread in conversation.threads for remark in _read_thread(thread, number, commits)),
     ]
     return sorted(found, key=lambda remark: remark.at)
 
@@ -67,14 +89,16 @@ def remarks_in(conversation: Conversation, number: int) -> list[Remark]:
 def already_settled(conversation: Conversation, number: int) -> list[Remark]:
     """What a run that adopts a pull request leaves alone: old commands, and comments that were dealt with."""
     posts = [*conversation.comments, *(post for thread in conversation.threads for post in thread.posts)]
-    answers = {post.key for post in posts}
-    return [
-        remark
-        for remark in remarks_in(conversation, number)
-        if remark.kind not in ("comment", "reply", "hold")
-        or remark.answer_key in answers
-        or (remark.thread and remark.thread.resolved_by)
-    ]
+    answers, remarks = {post.key for post in posts}, remarks_in(conversation, number)
+    approved_at = max((remark.at for remark in remarks if remark.kind == "approve"), default=0)
+
+    def is_settled(remark: Remark) -> bool:
+        if remark.kind == "hold":
+            return remark.at < approved_at
+        was_dealt_with = remark.answer_key in answers or bool(remark.thread and remark.thread.resolved_by)
+        return was_dealt_with or remark.kind not in ("comment", "reply")
+
+    return list(filter(is_settled, remarks))
 
 
 def _read_review(review: Review, number: int) -> Iterator[Remark]:
@@ -88,16 +112,18 @@ def _read_review(review: Review, number: int) -> Iterator[Remark]:
         yield _remark(review, "approve", "", number).model_copy(update={"commit": review.commit, "means_head": True})
 
 
-def _read_thread(thread: Thread, number: int) -> Iterator[Remark]:
+def _read_thread(thread: Thread, number: int, commits: Mapping[str, str]) -> Iterator[Remark]:
     for index, post in enumerate(thread.posts):
+        reviewed = None if index else commits.get(thread.review_id)
         for remark in _read(post, number):
             # Strangers' posts are left out, so that they never reach an agent as context.
             before = tuple(other for other in thread.posts[:index][-10:] if other.is_ours or other.is_trusted)
-            yield remark.model_copy(update={"thread": thread.model_copy(update={"posts": before})})
+            place = {"thread": thread.model_copy(update={"posts": before}), "commit": remark.commit or reviewed}
+            yield remark.model_copy(update=place)
 
 
 def _read(post: Post, number: int) -> Iterator[Remark]:
-    if not post.is_trusted or not (text := visible(post.body)):
+    if not post.is_trusted or not (text := _FOR_THE_REVIEW.sub("", visible(post.body)).strip()):
         return
     # A command in a code block is being talked about, not given.
     command = _COMMAND.search(_FENCED.sub(lambda block: " " * len(block[0]), text))
@@ -105,12 +131,10 @@ def _read(post: Post, number: int) -> Iterator[Remark]:
         yield _remark(post, "comment", text, number)
         return
     word = (command[1] or "").lower().rstrip(".!:,")
-    if word in ("review", "dismiss"):
-        return  # The review pipeline reads these itself.
     kind, rest = _COMMANDS.get(word, "unknown"), text[command.end() :].strip()
     commit = _COMMIT.match(rest) if kind == "approve" else None
     words = f"{text[: command.start()]}{rest[commit.end() if commit else 0 :]}".strip()
-    if words and kind in ("approve", "resume"):
+    if words and kind in ("approve", "resume", "unknown"):
         # They may set a condition, so they are read before the command is obeyed.
         yield _remark(post, "comment", text, number)
     named = {"commit": commit[1].lower(), "means_head": True} if commit else {}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from undraft.rules import events as e
 from undraft.rules.ci.verdict import Verdict
 from undraft.rules.pulls import PullRequest
+from undraft.rules.remarks import Inheritance
 from undraft.rules.tickets import Ticket
 from undraft.rules.units import Call, Head
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 _USES_A_RESULT = (
     *(e.Assigned, e.AttemptRejected, e.Implemented, e.QuestionAsked, e.Reviewed, e.Planned, e.Critiqued),
-    *(e.Instructed, e.PlanHalt, e.StoryBlocked),
+    *(e.Instructed, e.EditSettled, e.PlanHalt, e.StoryBlocked),
 )
 _MOVES_ON = (
     *(e.HeadMoved, e.Assigned, e.Instructed, e.Approved, e.PlanAccepted, e.TicketEdited, e.EditSettled),
@@ -66,7 +67,8 @@ def _apply_to_people(run: "Run", event: e.Event) -> None:
             if unit.work:
                 unit.instruct("The plan has changed. Bring the branch in line with it.", run.head)
         case e.Heard():
-            run.inbox |= {remark.id: remark for remark in event.remarks}
+            # A terminal and the run's holder may both have heard it.
+            run.inbox |= {remark.id: remark for remark in event.remarks if remark.id not in run.heard}
             run.heard |= run.inbox.keys()
             run.has_news_since_stop = True
         case e.Answered():
@@ -214,7 +216,7 @@ def _resume(run: "Run", event: e.Resumed) -> None:
     gate = run.shown.gate if run.shown and event.passes_gate else None
     if gate == "revisions":
         unit.revisions = min(0, event.settings.build.max_revisions - 1)
-    if gate == "ticket":
+    if gate == "ticket" and not run.owes_edit:
         run.edit, run.shown = None, None
     if run.stories and gate in ("checkpoint", "blocked"):
         run.shown, unit.rejections = None, []
@@ -227,6 +229,16 @@ def _resume(run: "Run", event: e.Resumed) -> None:
         unit.planning.is_owed |= run.plan_mode != "none"
     run.parked = run.stopping = run.stopped = run.kept_workspace = None
     run.is_ready = False
+
+
+def inherit(run: "Run", inheritance: Inheritance, at: float) -> None:
+    if inheritance.objection:
+        run.hold = e.Held(reason=inheritance.objection, said_at=at)
+    if run.stories:
+        run.stories.notes += inheritance.owed
+    else:
+        run.unit.task = e.Task(kind="ticket", instructions=inheritance.owed)
+        run.unit.instructions += inheritance.instructions
 
 
 def adopt(run: "Run", pull: PullRequest, at: float) -> None:

@@ -8,7 +8,7 @@ from undraft.rules import events as e
 from undraft.rules import replay
 from undraft.rules.calls import CallResult
 from undraft.rules.pulls import PullRequest
-from undraft.rules.remarks import Remark
+from undraft.rules.remarks import Inheritance, Remark
 from undraft.rules.secrets import Withheld
 from undraft.rules.settings import PlanMode
 from undraft.rules.states import IN_MOTION, State
@@ -45,7 +45,7 @@ class Run:
     hold: e.Held | None = None
     """Someone objects, so nothing is merged until a later approval."""
     edit: e.TicketEdited | None = None
-    """An edit of the ticket that no trusted person has vouched for."""
+    """An edit of the ticket that is yet to be taken or turned down."""
     pause: e.Pause | None = None
     stopping: e.Stopping | None = None
     stopped: e.Stopped | None = None
@@ -61,6 +61,7 @@ class Run:
         self.events.append(self.start)
         if self.start.pull:
             replay.adopt(self, self.start.pull, self.start.at)
+            replay.inherit(self, self.start.inheritance, self.start.at)
 
     @classmethod
     def from_journal(cls, events: Sequence[e.Event]) -> Self:
@@ -118,8 +119,22 @@ class Run:
         return [remark for remark in self.inbox.values() if may_call or remark.kind != "comment"]
 
     @property
+    def owes_edit(self) -> bool:
+        """It is taken between actions, or one that began with the old text would pass for its answer."""
+        return bool(self.edit and self.edit.is_vouched_for and not self.stopping)
+
+    @property
+    def bequest(self) -> Inheritance:
+        task, notes = self.unit.task, self.stories.notes if self.stories else ()
+        return Inheritance(
+            objection=self.hold.reason if self.hold else None,
+            instructions=tuple(self.unit.instructions),
+            owed=(*(task.instructions if task else ()), *notes),
+        )
+
+    @property
     def may_merge(self) -> bool:
-        if not self.is_ready or self.parked or self.stopping or not self.head:
+        if not self.is_ready or self.parked or self.stopping or self.edit or not self.head:
             return False
         mode, head = self.settings.build.merge, self.head
         has_earned_it = mode == "when_ready" and head.has_earned_ready and not self.hold
@@ -128,7 +143,8 @@ class Run:
     @property
     def is_idle(self) -> bool:
         """Only news can move it."""
-        return bool(self.parked or self.is_ready or self.stopped) and not self.remarks_due and not self.may_merge
+        has_work = self.remarks_due or self.may_merge or self.owes_edit
+        return bool(self.parked or self.is_ready or self.stopped) and not has_work
 
     @property
     def state(self) -> State:

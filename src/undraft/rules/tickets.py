@@ -14,6 +14,8 @@ MAX_TICKET_CHARACTERS = 300_000
 _TITLE_LENGTH = 100
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?---[ \t]*(?:\n|\Z)")
 _HIDDEN = re.compile(r"<!--.*?-->", re.DOTALL)
+_COMMAND_WORDS = re.compile(r"\A/undraft(?:[ \t]+reply\b:?|.*)", re.IGNORECASE)
+"""A reply's text is part of the ticket, and so are the lines after any other command."""
 _NOT_HTML = ("inline", "fence", "code_block")
 _CODE_SPAN_OR_HIDDEN = re.compile(rf"(?<![`\\])((`{{1,5}})[^`\n]+\2)(?!`)|{_HIDDEN.pattern}", re.DOTALL)
 
@@ -52,9 +54,9 @@ class Ticket(Record):
         parts = [f"# {issue.title}", visible(issue.body)]
         digest = _digest("\n".join(parts))
         parts += [
-            f"## Comment by {comment.author.login}\n\n{visible(comment.body)}"
+            f"## Comment by {comment.author.login}\n\n{text}"
             for comment in issue.comments
-            if comment.is_trusted and not comment.body.lstrip().startswith("/undraft")
+            if comment.is_trusted and (text := _COMMAND_WORDS.sub("", visible(comment.body)).strip())
         ]
         name = f"{repository}#{issue.number}"
         return cls(

@@ -126,6 +126,7 @@ class Head:
     left_draft_at: float | None = None
     """When we did so provisionally."""
     approved_by: str | None = None
+    approving_remark: str | None = None
     is_merge_asked: bool = False
 
     def __post_init__(self) -> None:
@@ -161,7 +162,7 @@ class Head:
                 if verdict.passes and self.review and self.review.passes and not self.is_reviewed_after_pass:
                     self.review = None
             case e.Approved() if event.commit == self.commit:
-                self.approved_by = event.by
+                self.approved_by, self.approving_remark = event.by, event.remark
             case e.MergeAsked():
                 self.is_merge_asked = True
             case e.RerunAsked():
