@@ -47,8 +47,9 @@ async def test_each_head_gets_its_own_verdict(ci, repo, open_pull, settle):
     assert (green.status, green.commit, green.more_outside_draft) == ("green", pull.head, False)
 
 
-async def test_a_failed_jobs_log_is_saved_without_secrets(ci, open_pull, settle, forge, tmp_path):
-    ci.workflow(test=f"E   assert 1 == 2 with {SECRET}")
+@pytest.mark.parametrize("shown", [SECRET, f"\x1b[01;31m\x1b[K{SECRET[:4]}\x1b[m\x1b[K{SECRET[4:]}"])
+async def test_a_failed_jobs_log_is_saved_without_secrets(ci, open_pull, settle, forge, tmp_path, shown):
+    ci.workflow(test=f"E   assert 1 == 2 with {shown}")
     (failed,) = (await settle(open_pull())).failed
     await forge.save_log(failed, log := tmp_path / "logs" / "test.log")
 

@@ -91,4 +91,4 @@ async def _with_log(context: Context, task: e.Task, index: int, check: FailedChe
     else:
         await context.forge.save_log(check, log)
     with log.open(errors="replace") as lines:
-        return check.model_copy(update={"excerpt": excerpt(lines)}), log
+        return check.model_copy(update={"excerpt": context.scrubber(excerpt(lines))}), log

@@ -4,6 +4,7 @@ import re
 
 _BREAK = "\u200b"
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COLOURS = re.compile(r"\x1b\[[0-?]{0,40}[ -/]?[@-~]")
 # Code spans get no exemption: telling them apart would have to agree with the forge's Markdown parser in every corner.
 _LIVE = re.compile(
     r"""
@@ -37,6 +38,11 @@ def clip(text: str, limit: int) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def uncoloured(text: str) -> str:
+    """Without a terminal's escape sequences. Do this before scrubbing, since they can split a secret."""
+    return _COLOURS.sub("", text)
 
 
 def printable(text: str) -> str:

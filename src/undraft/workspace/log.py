@@ -1,16 +1,16 @@
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
+from undraft.rules.text import printable, uncoloured
+
 _HEAD_CHARACTERS = 32 * 2**20
 _TAIL_CHARACTERS = 2**20
-# Logs are shown on terminals, which would obey these. They could also split a secret.
-_CONTROLS = re.compile(r"\x1b\[[0-?]{0,40}[ -/]?[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def plain(text: str) -> str:
-    return _CONTROLS.sub("", text.replace("\r\n", "\n").removesuffix("\r").replace("\r", "\n"))
+    """Logs are shown on terminals, which would obey control characters."""
+    return printable(uncoloured(text.replace("\r\n", "\n").removesuffix("\r").replace("\r", "\n")))
 
 
 class Log:

@@ -76,6 +76,7 @@ class Wait:
     def __init__(self, request: WaitRequest, client: Client, crowd: Crowd, home: Home, scrubber: Scrubber) -> None:
         self._request = request
         self._home = home
+        self._scrub = scrubber
         self._clock = client.clock
         self._crowd = crowd
         self._key = ""
@@ -258,7 +259,9 @@ class Wait:
             async with asyncio.timeout(_OVERTIME_SECONDS):
                 await self._ci.save_log(check, path := Path(folder, "log"))
             with path.open(encoding="utf-8") as log:
-                return check.model_copy(update={"excerpt": await asyncio.to_thread(excerpt, log, _EXCERPT_BYTES)})
+                # Dropping control characters may have joined the halves of a secret.
+                found = self._scrub(await asyncio.to_thread(excerpt, log, _EXCERPT_BYTES))
+                return check.model_copy(update={"excerpt": found})
         return check
 
     def _unreadable(self, error: Exception) -> Outcome:

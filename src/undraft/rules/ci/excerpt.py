@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from undraft.rules.text import printable
+from undraft.rules.text import printable, uncoloured
 
 _LINE_LIMIT = 400
 _BEFORE, _AFTER = 3, 12
@@ -13,7 +13,6 @@ _GAP = "[...]"
 _ENDING_LINES = 200
 _BLOCK = 500_000
 _STAMP = re.compile(r"\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?")
-_COLOURS = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
 # A log can have millions of lines. So each pattern begins with a literal, which `re` finds quickly in a whole block.
 _CERTAIN_START = r"""
       E\ {3} | (FAILED|ERROR)\ \S+(::|\.py) | _{3,}\ .+\ _{3,}[^\S\n]*$     # pytest
@@ -102,7 +101,7 @@ def _blocks(log: IO[str]) -> Iterator[str]:
         block += (rest := log.readline(_LINE_LIMIT * 4))
         while rest and rest[-1] != "\n":
             rest = log.readline(_BLOCK)
-        yield "\n" + _COLOURS.sub("", block.removesuffix("\n"))
+        yield "\n" + uncoloured(block.removesuffix("\n"))
 
 
 def _lines_with(signs: Iterable[re.Pattern[str]], block: str) -> set[int]:

@@ -16,6 +16,7 @@ from undraft.rules.ci.verdict import CiQuestion, FailedCheck, Verdict
 from undraft.rules.errors import RefusedError
 from undraft.rules.secrets import Scrubber
 from undraft.rules.settings import CiSettings
+from undraft.rules.text import uncoloured
 
 _LOG_PIECE = 1_000_000
 
@@ -83,7 +84,7 @@ class GitHubCi:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
             async for piece in self._log(check):
-                file.write(self._scrub(piece))
+                file.write(self._scrub(uncoloured(piece)))
 
     async def rerun(self, checks: Sequence[FailedCheck]) -> None:
         """Runs again the failed jobs of each check's run. What has been run again already is left alone."""
