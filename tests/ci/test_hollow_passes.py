@@ -1,10 +1,14 @@
 """Commits on which all that shows has passed, though the real tests have not."""
 
+import re
+
 import pytest
 
 from tests.rig.github import ApiError
-from tests.rig.github.checks import CANCELLED, PASS, SKIPPED, Job
+from tests.rig.github.checks import CANCELLED, NEVER, PASS, SKIPPED, Job
 from tests.rig.github.checks_timelines import FAIL
+from tests.rig.github.web import Response
+from undraft.rules.ci.workflows import read_workflow
 
 pytestmark = pytest.mark.anyio
 
@@ -159,3 +163,33 @@ async def test_a_pass_in_which_nothing_ran_says_so(ci, open_pull, wait):
     ci.workflow(test=SKIPPED)
     open_pull()
     assert (await wait(pr=1)).notes == ("Every check was skipped, so nothing was tested",)
+
+
+async def test_a_bot_does_not_speak_for_tests_while_the_workflow_files_cannot_be_read(ci, github, open_pull, wait):
+    ci.status("license/cla")
+    ci.workflow(after=15, test=FAIL)
+    open_pull()
+    too_costly = {"data": None, "errors": [{"type": "RESOURCE_LIMITS_EXCEEDED", "message": "Too costly."}]}
+    github.fail(Response(200, too_costly), "query Ci", times=4)
+    assert (await wait(pr=1)).status == "red"
+
+
+@pytest.mark.parametrize("read", ["GET .*/branches/main", "query Ci", "GET .*/contents/"])
+async def test_a_refusal_that_says_nothing_of_the_token_hides_no_expectation(ci, github, open_pull, wait, read):
+    ci.status("license/cla")
+    open_pull()
+    github.fail(ApiError(403, "The organization has an IP allow list enabled").response(), read, times=9)
+    assert (await wait(pr=1)).status == "unfinished"
+
+
+@pytest.mark.parametrize(("edited", "is_alike"), [("continue-on-error: true", True), ("on: push", False)])
+def test_only_an_edit_of_its_triggers_puts_a_workflow_in_doubt(edited, is_alike):
+    text = "on: pull_request\njobs:\n  test:\n    continue-on-error: false\n"
+    changed = re.sub(rf"(?<![\w-]){edited.partition(':')[0]}: .*", edited, text)
+    assert read_workflow("ci.yml", text, "main").starts_like(read_workflow("ci.yml", changed, "main")) == is_alike
+
+
+async def test_a_drafts_status_that_never_ends_is_said_to_perhaps_wait_for_ready(ci, open_pull, wait):
+    ci.status("e2e", NEVER)
+    open_pull(draft=True)
+    assert "waits for the draft to end" in (await wait(pr=1, timeout="30s")).summary

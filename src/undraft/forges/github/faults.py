@@ -6,7 +6,15 @@ import httpx2
 
 from undraft.rules.errors import NotFoundError, OutageError, RefusedError
 
-_PASSING_GRAPHQL_TROUBLE = ("something went wrong", "timeout", "timedout", "internal", "service_unavailable")
+_PASSING_GRAPHQL_TROUBLE = (
+    "something went wrong",
+    "timeout",
+    "timedout",
+    "internal",
+    "service_unavailable",
+    "resource_limits",
+)
+_NOT_OFFERED = ("not accessible", "required scopes", "must have", "upgrade to github", "disabled", "doesn't exist on")
 
 
 class GitHubRefusedError(RefusedError):
@@ -38,6 +46,11 @@ class RateLimited(Exception):
             self.seconds = int(headers["retry-after"])
         elif not self.is_secondary and headers.get("x-ratelimit-reset", "").isdecimal():
             self.seconds = max(1, int(headers["x-ratelimit-reset"]) - now)
+
+
+def is_not_offered(refusal: RefusedError) -> bool:
+    """To this token, plan or version of GitHub. Other refusals, as from an IP allow list, hide what is there."""
+    return isinstance(refusal, NotFoundError) or any(sign in str(refusal).lower() for sign in _NOT_OFFERED)
 
 
 def check_reply(reply: httpx2.Response, host: str, now: float) -> None:

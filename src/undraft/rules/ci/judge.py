@@ -13,6 +13,7 @@ _LIKELY_CAUSES = (
     "Likely causes: a token that starts no workflows (such as GITHUB_TOKEN), a skip directive in the commit message, "
     "a branch or path filter, or a renamed check"
 )
+_PENDING_FOR_THE_DRAFT = "If a status waits for the draft to end, mark the pull request ready yourself to start it"
 
 
 def judge(question: CiQuestion, look: Look) -> Verdict:
@@ -57,7 +58,10 @@ def judge(question: CiQuestion, look: Look) -> Verdict:
     if unapproved := [suite.name for suite in suites if suite.state == "needs_approval"]:
         return verdict("unfinished", f"{ci} awaits a maintainer's approval: {_list(unapproved)}", cause="approval")
     if running or awaited:
-        return keep_waiting()
+        so_far = keep_waiting()
+        if so_far.cause == "timeout" and look.is_draft and not failed and _only_statuses_run(suites):
+            return so_far.model_copy(update={"reason": f"{so_far.reason}. {_PENDING_FOR_THE_DRAFT}"})
+        return so_far
     if failed:
         # A failure may be the very reason that a required check never comes.
         return keep_waiting() if unreported and in_grace else verdict("red", f"{ci} is red")
@@ -114,6 +118,10 @@ def _failed(suites: list[Suite], look: Look, required: list[str]) -> Iterator[Ch
         for check in failures(suite, required=required, allows_failures=suite.source.name in tolerant):
             is_ambiguous = names.count(check.name) > own.count(check.name) > 0 and suite.name != check.name
             yield check.model_copy(update={"name": f"{suite.name} / {check.name}"}) if is_ambiguous else check
+
+
+def _only_statuses_run(suites: list[Suite]) -> bool:
+    return {suite.source.kind for suite in suites if suite.state == "running"} == {"status"}
 
 
 def _running(suite: Suite) -> list[str]:

@@ -30,12 +30,16 @@ class Workflow(Record):
     allows_failures: bool = False
     """A job has `continue-on-error`, so a failed job need not fail the run."""
     is_in_doubt: bool = False
-    """The head and the base branch disagree about the file, so their merge may not start it."""
+    """The head and the base branch disagree about when it starts, so their merge may not start it."""
 
     @property
     def waits_for_ready(self) -> bool:
         """Whether some of its work is done only once the pull request leaves draft."""
         return self.on_ready != "no" and (self.on_pull == "no" or self.looks_at_draft)
+
+    def starts_like(self, other: "Workflow") -> bool:
+        triggers = {"on_push", "push_filters", "on_pull", "on_ready"}
+        return self.model_dump(include=triggers) == other.model_dump(include=triggers)
 
     def on_push_to(self, branch: str) -> Likelihood:
         filters = {name.removesuffix("-ignore") for name in self.push_filters}

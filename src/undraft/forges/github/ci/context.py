@@ -9,6 +9,7 @@ from undraft.forges.github.address import Repository
 from undraft.forges.github.ci.checks import ACTIONS, app_of
 from undraft.forges.github.ci.suites import COUNTED_EVENTS, where_readable
 from undraft.forges.github.client import Client
+from undraft.forges.github.faults import is_not_offered
 from undraft.forges.github.memo import Memo
 from undraft.forges.github.replies import Json, nodes_of, seconds
 from undraft.rules.ci.look import History, Look, PastCommit, Source
@@ -101,8 +102,10 @@ class ContextReader:
         for suites in (True, False):
             try:
                 data = await self._client.graphql(query + _REPORTS, **names, suites=suites, **variables)
-            except RefusedError:
-                continue
+            except RefusedError as refusal:
+                if is_not_offered(refusal):
+                    continue
+                raise
             return dict(data["repository"])
         return {}
 
@@ -158,8 +161,8 @@ def _workflows(trees: Json, base: str | None) -> list[Workflow]:
     workflows = []
     for path, text in (theirs | ours).items():
         if workflow := read_workflow(path, text, base):
-            is_shared = path in ours and path in theirs
-            is_agreed = is_shared and (text == theirs[path] or workflow == read_workflow(path, theirs[path], base))
+            other = read_workflow(path, theirs[path], base) if path in ours and path in theirs else None
+            is_agreed = other is not None and workflow.starts_like(other)
             workflows.append(workflow.model_copy(update={"is_in_doubt": not is_agreed}))
     return workflows
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from undraft.forges.github.address import Repository
 from undraft.forges.github.ci.suites import where_readable
 from undraft.forges.github.client import Client
-from undraft.forges.github.faults import GitHubRefusedError
+from undraft.forges.github.faults import GitHubRefusedError, is_not_offered
 from undraft.forges.github.replies import Json
 from undraft.rules.errors import NotFoundError, RefusedError
 
@@ -57,6 +57,8 @@ class HeadReader:
         """None when it is absent, or hidden from the token. With no branch, the default one is read."""
         try:
             found = await self._client.get(f"{self._root}/contents/{path}", **({"ref": branch} if branch else {}))
-        except RefusedError:
-            return None
+        except RefusedError as refusal:
+            if is_not_offered(refusal):
+                return None
+            raise
         return base64.b64decode(found["content"]) if "content" in found else None

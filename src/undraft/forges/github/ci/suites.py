@@ -18,7 +18,7 @@ from undraft.forges.github.ci.checks import (
     unless_a_check_failed,
 )
 from undraft.forges.github.client import Client
-from undraft.forges.github.faults import GitHubRefusedError
+from undraft.forges.github.faults import GitHubRefusedError, is_not_offered
 from undraft.forges.github.memo import Memo
 from undraft.forges.github.replies import Json, seconds
 from undraft.rules.ci.look import Check, Source, State, Suite
@@ -42,8 +42,10 @@ async def where_readable(read: Awaitable[list[Any]]) -> list[Any]:
     """For what some tokens, plans and versions of GitHub do not offer."""
     try:
         return await read
-    except RefusedError:
-        return []
+    except RefusedError as refusal:
+        if is_not_offered(refusal):
+            return []
+        raise
 
 
 class SuiteReader:
