@@ -5,6 +5,7 @@ import math
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -78,7 +79,7 @@ def test_a_reviewed_head_is_not_paid_for_again_and_the_gate_follows_its_threads(
     assert pick(terminal.report(), "exit", "decision", "calls", "cost_usd") == (0, "request_changes", 3, 0.75)
     github.requests.clear()
     assert pick(terminal.report("--gate"), "exit", "status", "calls") == (1, "already_reviewed", 0)
-    assert (len(github.requests), github.writes) == (2, [])
+    assert (len(github.requests), github.writes) == (4, [])
     pull.threads[0].resolve()
     assert pick(terminal.report("--gate"), "exit", "decision", "calls") == (0, "approve", 0)
 
@@ -291,3 +292,31 @@ def test_a_mistake_is_named_before_anything_is_spent(terminal, checkout, repo, w
     repo.open_pull("topic").close()
     with pytest.raises(InputError, match=message):
         terminal.run(*words)
+
+
+def test_a_blocker_outlasts_words_put_above_its_marker(terminal, pull):
+    terminal.answer(finding())
+    terminal.report()
+    (first := pull.threads[0].comments[0]).edit(f"Agreed.\n\n{first.body}")
+    assert pick(terminal.report("--gate"), "status", "exit") == ("already_reviewed", 1)
+
+
+def test_the_gate_does_not_pass_a_head_that_moved_during_the_review(terminal, pull, repo, github):
+    pushes = [lambda: repo.commit("topic", {"unseen.py": "new\n"})]
+    github.after_write.append(lambda _: pushes and pushes.pop()())
+    report = terminal.report("--gate")
+    assert report["exit"] == 3 and "moved on" in report["gaps"][0]
+
+
+def test_a_review_straight_after_a_push_waits_for_the_pull_request_to_show_it(terminal, pull, repo, github):
+    terminal.report()
+    follow, pull.follow_branch = pull.follow_branch, lambda by: None
+    pushed = repo.commit("topic", {"unseen.py": "new\n"})
+    github.requests.clear()
+
+    def catch_up_once_asked():
+        until(lambda: any("/branches/topic" in request.label for request in github.requests))
+        follow(github.me)
+
+    threading.Thread(target=catch_up_once_asked).start()
+    assert pick(terminal.report(), "status", "commit") == ("reviewed", pushed)

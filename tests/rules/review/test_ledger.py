@@ -128,3 +128,12 @@ def test_every_cut_for_size_is_disclosed(history):
     assert briefing.summary == "3 earlier findings, 1 answered; 7 left out for size; 1 shortened"
     assert first["older_replies_left_out"] == 4
     assert first["replies"][0]["text"] == "4" * 4000 + " [1000 more characters cut]"
+
+
+def test_a_dismissal_takes_only_the_ids_straight_after_the_word():
+    history = History()
+    history.round()
+    first, second, original = (history.finding() for _ in range(3))
+    history.comment(f"/undraft dismiss `{first}` and {second}: duplicates of {original}", by=WRITER)
+
+    assert [entry.finding.id for entry in history.ledger().blockers] == [original]

@@ -78,6 +78,19 @@ def test_a_review_that_was_incomplete_not_asked_or_about_another_story_clears_no
     assert settled(history, fixed=[id_], **options).cleared == []
 
 
+@pytest.mark.parametrize("is_waived", [False, True])
+def test_a_wrong_link_does_not_hide_a_blocker_in_another_file(history, is_waived):
+    id_ = history.finding(path="other.py")
+    history.update(id_, resolved_by=WRITER if is_waived else None)
+    assert len(settled(history, finding(same_as=id_)).new) == 1
+
+
+def test_a_waived_blocker_that_has_become_worse_is_a_new_finding(history):
+    id_ = history.finding()
+    history.update(id_, resolved_by=WRITER)
+    assert len(settled(history, finding("critical", same_as=id_)).new) == 1
+
+
 def test_new_findings_do_not_crowd_out_why_an_old_one_now_blocks(history):
     id_ = history.finding("nit")
     result = settled(history, finding(same_as=id_), *(finding("low", f"n{number}") for number in range(12)))

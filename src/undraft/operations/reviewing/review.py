@@ -8,7 +8,7 @@ from typing import Literal
 
 from undraft.engine.connections import Connections
 from undraft.operations.preflight import Preflight, preflight
-from undraft.operations.reviewing.target import Target, find_target
+from undraft.operations.reviewing.target import Target, find_target, newest_head
 from undraft.panel.follow_up import follow_up
 from undraft.panel.memory import Unknown, read_ledger
 from undraft.panel.review import ReviewRequest, review_pull
@@ -58,7 +58,18 @@ async def review_alone(order: ReviewOrder, connections: Connections, say: Say) -
     logs.mkdir(parents=True, exist_ok=True)
     # Of two reviews that start together, the second finds the head reviewed and pays nothing.
     async with locked(logs / "lock"):
-        return await _Review(order, target, connections, say, name).make()
+        report = await _Review(order, target, connections, say, name).make()
+    return await _unless_outdated(report, target, connections) if report.outcome.passes else report
+
+
+async def _unless_outdated(report: ReviewReport, target: Target, connections: Connections) -> ReviewReport:
+    """A pass must not be taken for one of a commit that was pushed meanwhile."""
+    try:
+        head = await newest_head(connections, target)
+        gaps = () if head == report.outcome.commit else (f"the head has moved on to {head[:7]}, which is not reviewed",)
+    except (OutageError, RefusedError) as error:
+        gaps = (f"the head could not be read again: {error}",)
+    return replace(report, outcome=report.outcome.model_copy(update={"gaps": gaps}))
 
 
 @dataclass

@@ -1,12 +1,13 @@
 """From what a person typed after `undraft review` to a pull request, and to the ticket that it is held to."""
 
+import asyncio
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from undraft.engine.connections import Connections
+from undraft.engine.connections import Connections, repository_of
 from undraft.forges.forge import Forge
 from undraft.forges.github.address import parse_reference
 from undraft.operations.places import place_of
@@ -18,7 +19,7 @@ from undraft.workspace.checkout import Checkout
 
 _CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(\S{0,300}[#/]\d+)\b", re.IGNORECASE)
 _MAX_ISSUES = 3
-
+_HEAD_LAG_SECONDS = 15
 _USUAL_BASES = ("main", "master")
 
 
@@ -66,7 +67,27 @@ async def find_target(connections: Connections, text: str, folder: Path, *, loca
         raise InputError(f"{pull.url} is {pull.state}. Only an open pull request can be reviewed.")
     if base and base != pull.base:
         raise InputError(f"{pull.url} has the base {pull.base}, not {base}. Leave out --base.")
-    return Target(place, forge, pull)
+    return await _once_caught_up(connections, Target(place, forge, pull))
+
+
+async def newest_head(connections: Connections, target: Target) -> str:
+    """The branch's tip where that can be seen, since a pull request's head lags a push."""
+    if target.place.forge == "local":
+        return (await target.forge.pull(target.pull.number)).head if target.is_opened else target.pull.head
+    from undraft.forges.github.ci.heads import HeadReader
+
+    heads = HeadReader(await connections.client(target.place), repository_of(target.place))
+    pull = await heads.pull(target.pull.number)
+    return await heads.tip(pull) or str(pull["head"]["sha"])
+
+
+async def _once_caught_up(connections: Connections, target: Target) -> Target:
+    for _ in range(_HEAD_LAG_SECONDS):
+        if (tip := await newest_head(connections, target)) == target.pull.head:
+            return target
+        await asyncio.sleep(1)
+        target = replace(target, pull=await target.forge.pull(target.pull.number))
+    raise RefusedError(f"{target.pull.url} does not show its branch's newest commit, {tip[:7]}, yet. Run this again.")
 
 
 async def _place_around(folder: Path, local: bool) -> Place:

@@ -19,7 +19,8 @@ from undraft.rules.review.rounds import (
 )
 from undraft.rules.text import restore
 
-_DISMISS = re.compile(r"^/undraft[ \t]+dismiss\b(.*)", re.MULTILINE | re.IGNORECASE)
+_DISMISS = re.compile(r"^/undraft[ \t]+dismiss\b((?:[ \t,:`&]|and\b|F[0-9a-f]{7}\b)*)", re.MULTILINE | re.IGNORECASE)
+"""Only the ids straight after the word: the reason that follows may name a finding that is to stay."""
 _MORE = re.compile(r"^/undraft[ \t]+review\b", re.MULTILINE | re.IGNORECASE)
 
 
@@ -139,8 +140,9 @@ class Ledger:
 def build_ledger(conversation: Conversation, author: str) -> Ledger:
     """`author` is the login of the pull request's author."""
     threads: dict[str, list[tuple[OpenFinding, Thread | None]]] = {}
+    round_ids = {review.id for review in filter(is_round, conversation.reviews)}
     for thread in conversation.threads:
-        if finding := _finding_of(thread):
+        if finding := _finding_of(thread, is_in_round=thread.review_id in round_ids):
             threads.setdefault(thread.review_id, []).append((finding, thread))
     ledger = Ledger()
     for review in filter(is_round, conversation.reviews):
@@ -157,8 +159,9 @@ def build_ledger(conversation: Conversation, author: str) -> Ledger:
     return ledger
 
 
-def _finding_of(thread: Thread) -> OpenFinding | None:
-    if not thread.posts or not (identity := read_thread_key(first := thread.posts[0])):
+def _finding_of(thread: Thread, *, is_in_round: bool) -> OpenFinding | None:
+    first = next(iter(thread.posts), None)
+    if not first or not (identity := read_thread_key(first, is_in_round=is_in_round)):
         return None
     _heading, _, body = first.body.replace("\r\n", "\n").partition("\n\n")
     id_, severity = identity

@@ -82,8 +82,9 @@ def thread_key(finding: OpenFinding) -> str:
     return f"finding:{finding.id}:{finding.severity}"
 
 
-def read_thread_key(post: Post) -> tuple[str, Severity] | None:
-    match = _THREAD_KEY.fullmatch(post.key or "")
+def read_thread_key(post: Post, *, is_in_round: bool) -> tuple[str, Severity] | None:
+    """A post in our own review is ours even when a writer has put words above its marker."""
+    match = _THREAD_KEY.fullmatch(post.key or "") or (_THREAD_KEY.search(post.body) if is_in_round else None)
     return (match[1], cast(Severity, match[2])) if match else None
 
 

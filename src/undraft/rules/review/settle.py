@@ -81,8 +81,9 @@ def settle(
 
 
 def _starts_afresh(finding: Finding, entry: Entry) -> bool:
-    # A writer who resolved a nit did not waive the blocker that it has since become.
-    has_grown = entry.state == "dismissed" and blocks(finding.severity) and not entry.finding.blocks
+    # A writer who resolved a finding did not waive the worse blocker that it has since become.
+    is_worse = rank(finding.severity) < rank(entry.finding.severity)
+    has_grown = entry.state == "dismissed" and blocks(finding.severity) and is_worse
     return has_grown or (entry.state == "cleared" and not entry.replies)
 
 
@@ -139,6 +140,8 @@ def _match(findings: Sequence[Finding], ledger: Ledger) -> list[Raised]:
     for finding in sorted(findings, key=lambda finding: (rank(finding.severity), not finding.repeat_of)):
         words = wording(finding.path, finding.body)
         entry = by_link.get(finding.repeat_of or "") or by_link.get(finding.same_as or "") or by_wording.get(words)
+        if entry and blocks(finding.severity) and finding.path != entry.finding.path:
+            entry = None  # A wrong link must not fold one blocker into another, or into one that was waived.
         if entry and entry.state != "open":
             # A finding that came back has a newer entry, and that is the one that stands.
             entry = by_wording[wording(entry.finding.path, entry.finding.body)]
