@@ -1,9 +1,11 @@
 """What a run does about CI that is neither plainly green nor plainly red."""
 
+import time
+
 import pytest
 
 from tests.rig.github.checks import BILLING, LOST_RUNNER, NEVER, PASS, Job
-from tests.rig.puppet import UNCHANGED, writes
+from tests.rig.puppet import NO_FINDINGS, UNCHANGED, writes
 from tests.rig.world import until
 from undraft.store.journal import Journal
 
@@ -102,3 +104,17 @@ def test_a_restart_mid_wait_keeps_the_first_deadline(hub):
 
     assert done.returncode == 3 and "did not finish" in done.stderr and "is running" not in done.stderr
     assert Journal(hub.store, hub.show()["id"]).run.head.waiting_since == began
+
+
+def test_tests_that_a_person_started_by_ending_the_draft_are_not_taken_for_missing(hub, agent):
+    def review(call):
+        hub.github.clock = lambda: time.time() - 20
+        hub.pull.set_draft(False)
+        hub.github.clock = time.time
+        return NO_FINDINGS
+
+    hub.configure(ci={"grace": "5s"}, review={"panel": [{"lens": "adversarial"}]})
+    hub.ci.workflow("Slow", e2e=Job(PASS, only_outside_draft=True))
+    agent.review = [review]
+
+    assert hub.run().returncode == 0

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.rig.people import PLAN, answers, triages
-from tests.rig.puppet import NO_FINDINGS, UNCHANGED, Exits, finds, writes
+from tests.rig.puppet import NO_FINDINGS, UNCHANGED, Exits, answering, finds, writes
 from tests.rig.stories import legs, obeys, put_spec, run_spec
 from tests.rig.world import until
 
@@ -160,3 +160,44 @@ def test_what_a_force_push_drops_in_mid_round_does_not_come_back(local, agent, f
         done = local.undraft("resume")
     assert done.returncode == 0 and local.read("app.py") == "fixed" and not local.workspaces
     assert local.git("rev-parse", f"{local.branch}^") == purged[0] and "dump.csv" not in local.files()
+
+
+def test_resolving_the_last_blocker_lets_a_parked_run_go_on_for_free(hub, agent):
+    hub.configure(build={"max_revisions": 0})
+    agent.review = [finds("high", "No real fault")]
+    assert hub.run().returncode == 3
+    hub.pull.threads[0].resolve()
+    calls = len(agent.calls)
+
+    assert hub.undraft("resume").returncode == 0 and len(agent.calls) == calls
+
+
+def test_a_finding_that_is_reopened_is_not_merged_over(hub, agent):
+    def reopen(request):
+        if "markPullRequestReadyForReview" in request.label:
+            hub.pull.threads[0].unresolve()
+
+    hub.configure(build={"merge": "when_ready", "max_revisions": 1})
+    agent.review = [finds("critical", "It drops the tax", unless="twice")]
+    agent.implement += [writes({"app.py": "fixed twice\n"}, answering("fixed"))]
+    hub.github.after_write.append(reopen)
+
+    done = hub.run()
+
+    assert done.returncode == 3 and "1 finding still blocks" in done.stderr and hub.is_draft
+
+
+def test_conflict_markers_that_a_cancelled_run_pushed_are_still_refused(hub, agent):
+    def conflicts(call):
+        hub.push({"app.py": "theirs\n"}, "main")
+        return writes({"app.py": "fixed\n"})(call)
+
+    def commits_the_markers(call):
+        call.git("commit", "--all", "--message=Merge")
+        return Exits(1)
+
+    agent.implement = [conflicts, commits_the_markers, writes({"other.py": "new\n"})]
+    hub.run()
+    hub.undraft("cancel")
+
+    assert "conflict markers are left in app.py" in hub.run().stderr and hub.is_draft

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.rig.puppet import DONE, writes
+from tests.rig.puppet import DONE, HANGS, writes
 from tests.rig.stories import (
     FOLDER,
     codes,
@@ -110,3 +110,29 @@ def test_a_story_that_the_agent_adds_waits_for_a_person(local, agent):
 
     assert "story 2 was added" in run_spec(local).stderr and legs(agent) == ["1"]
     assert local.undraft("resume").returncode == 0 and legs(agent) == ["1", "2"]
+
+
+def test_what_the_base_brings_is_no_proof_of_a_storys_work(local, agent):
+    put_spec(local, {"id": "1", "spec_checkpoint": True})
+    agent.story = [obeys, sets("done")]
+    run_spec(local)
+    local.push({"news.py": "from main\n"}, "main")
+    local.git("worktree", "add", str(tree := local.folder / "merging"), local.branch)
+    local.git("merge", "main", cwd=tree)
+    local.git("worktree", "remove", str(tree))
+
+    assert "no proof of work" in local.undraft("resume").stderr
+
+
+def test_a_story_that_is_added_just_before_a_failure_waits_for_a_person_too(local, agent):
+    def interrupted(call):
+        call.write({f"{FOLDER}/stories.yaml": manifest("1", "2")})
+        running.terminate()
+        return HANGS
+
+    put_spec(local, "1")
+    agent.story = [interrupted]
+    running = local.spawn("run", "--spec", FOLDER)
+    local.finish(running)
+
+    assert "story 2 was added" in local.undraft("resume").stderr and legs(agent) == ["1"]

@@ -1,7 +1,7 @@
 import pytest
 
 from undraft.rules.pulls import Conversation, Person, Post, Review, Thread
-from undraft.rules.remarks import already_settled, remarks_in
+from undraft.rules.remarks import already_settled, before_the_run, remarks_in
 
 WRITER = Person(login="writer", can_write=True)
 
@@ -54,3 +54,10 @@ def test_requested_changes_stand_for_a_new_run_until_a_later_approval(approved_a
     found = already_settled(Conversation(reviews=(objection,), comments=(answer, approval)), 1)
 
     assert [remark.kind for remark in found] == settled
+
+
+def test_an_objection_that_nobody_answered_is_left_for_a_new_run_to_hear():
+    posts = tuple(Post(id=word, author=WRITER, body=f"/undraft {word}", at=1) for word in ("stop", "cancel"))
+
+    for settled in (already_settled(Conversation(comments=posts), 1), before_the_run(posts, 1)):
+        assert [remark.kind for remark in settled] == ["cancel"]

@@ -2,7 +2,16 @@
 
 from undraft.actions.ask import ask
 from undraft.actions.context import Context, RunFailedError
-from undraft.actions.stories import blocked, enter_workspace, push_commits, read_schedule, scrubbed, today
+from undraft.actions.proof import shows_work
+from undraft.actions.stories import (
+    blocked,
+    enter_workspace,
+    pausing_on_bad_files,
+    push_commits,
+    read_schedule,
+    scrubbed,
+    today,
+)
 from undraft.agents.call import AgentCall
 from undraft.prompts import fence, render
 from undraft.rules import events as e
@@ -54,6 +63,14 @@ async def refuse_shortcuts(context: Context) -> None:
             f"while on story {run.unit.story.id}, the agent changed the schedule: {shortcuts}. "
             "Undo that in the workspace, or leave it to accept it"
         )
+
+
+async def note_shortcuts(context: Context) -> None:
+    """Before the work of a call that was cut short is pushed, and so would pass for a person's."""
+    run = context.run
+    if run.unit.story and run.has_unpushed_work and not context.stories.block and context.workspace.exists:
+        with pausing_on_bad_files(context):
+            await refuse_shortcuts(context)
 
 
 async def _instead_of_a_call(context: Context, standing: Standing) -> e.Event | None:
@@ -143,7 +160,7 @@ async def _has_worked(context: Context) -> bool:
     unit, workspace = context.run.unit, context.workspace
     assert unit.story and unit.baseline
     await workspace.commit_all(defuse(one_line(f"Story {unit.story.id}: {unit.story.title}", 72)))
-    return context.stories.is_proof_of_work(await workspace.changed_paths(unit.baseline))
+    return await shows_work(context, workspace.changed_paths, context.run.workspace_tip or unit.baseline)
 
 
 async def _halt(context: Context, standing: Standing) -> e.PlanHalt:

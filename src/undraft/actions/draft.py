@@ -4,19 +4,22 @@ from undraft.actions.context import Context
 from undraft.actions.keep import remove_workspace
 from undraft.actions.read_ci import look_at_ci
 from undraft.actions.status import announce
+from undraft.actions.threads import heed_threads
 from undraft.rules import events as e
 
 
 async def try_outside_draft(context: Context) -> None:
-    if context.pull.is_draft:
-        if not await _still_passes(context):
-            return
-        await context.forge.set_draft(context.pull.number, False)
+    if await heed_threads(context) or (context.pull.is_draft and not await _still_passes(context)):
+        return
+    # It left at a time that we do not know, so what started then could not be told from the draft's own runs.
+    if not context.pull.is_draft:
+        await context.forge.set_draft(context.pull.number, True)
+    await context.forge.set_draft(context.pull.number, False)
     context.journal.append(e.LeftDraftProvisionally())
 
 
 async def declare_ready(context: Context) -> None:
-    if not context.head.approved_by and not await _still_passes(context):
+    if not context.head.approved_by and (await heed_threads(context) or not await _still_passes(context)):
         return
     if context.pull.is_draft:
         await context.forge.set_draft(context.pull.number, False)

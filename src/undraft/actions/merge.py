@@ -3,12 +3,15 @@
 from undraft.actions.catch_up import catch_up
 from undraft.actions.context import Context
 from undraft.actions.status import announce
+from undraft.actions.threads import heed_threads
 from undraft.rules import events as e
 from undraft.rules.errors import RefusedError
 
 
 async def merge(context: Context) -> None:
     head = context.head
+    if not head.approved_by and await heed_threads(context):
+        return
     if not head.is_merge_asked:
         context.journal.append(e.MergeAsked(commit=head.commit))
     try:

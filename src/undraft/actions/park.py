@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from undraft.actions.context import Context
+from undraft.actions.dispatch import note_shortcuts
 from undraft.actions.keep import remove_workspace, save_work
 from undraft.actions.status import announce
 from undraft.rules import actions as a
@@ -11,6 +12,7 @@ from undraft.rules.errors import RefusedError
 
 
 async def park(context: Context, action: a.Park) -> None:
+    await note_shortcuts(context)
     # Work that cannot be pushed stays in the workspace, whose path the person is given.
     with suppress(RefusedError):
         await save_work(context, "unfinished work", action.reason)

@@ -12,7 +12,9 @@ from undraft.actions.read_ci import check, read_ci, rerun
 from undraft.actions.review import review
 from undraft.actions.stop import stop
 from undraft.actions.stories import pausing_on_bad_files, pick, rearm, take_in
+from undraft.actions.threads import heed_threads
 from undraft.rules import actions as a
+from undraft.rules.report import blockers
 
 _POLLING_NEWS_SECONDS = 10
 _FOR_STORIES = {a.TakeIn: take_in, a.Pick: pick, a.Dispatch: dispatch, a.Rearm: rearm}
@@ -23,6 +25,8 @@ async def perform(action: a.Action, context: Context) -> float | None:
     if _needs_news(action, context) and await catch_up(context):
         return None
     match action:
+        case a.Watch() if context.run.parked and not context.run.stopping and blockers(context.run):
+            await heed_threads(context)
         case a.Triage():
             await triage(context)
         case a.Obey():

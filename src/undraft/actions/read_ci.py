@@ -1,12 +1,14 @@
 """One look at the head's CI."""
 
 from undraft.actions.context import Context
+from undraft.actions.threads import heed_threads
 from undraft.forges.local.ci import LocalCi
 from undraft.rules import actions as a
 from undraft.rules import events as e
 from undraft.rules.ci.expectations import HUNCH_SECONDS
 from undraft.rules.ci.verdict import CiQuestion, Verdict
 from undraft.rules.errors import RefusedError
+from undraft.rules.report import blockers
 
 POLL_SECONDS = 2
 _LONGEST_SILENCE = 1800
@@ -16,6 +18,8 @@ async def read_ci(context: Context) -> float | None:
     """Returns when to look again, while CI is still running."""
     started = context.now()
     verdict = await look_at_ci(context)
+    if verdict.status != "running" and blockers(context.run):
+        await heed_threads(context)
     if verdict != context.head.verdict:
         context.journal.append(e.CiRead(verdict=verdict))
     if verdict.status != "running":

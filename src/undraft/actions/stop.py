@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from undraft.actions.context import Context
+from undraft.actions.dispatch import note_shortcuts
 from undraft.actions.keep import remove_workspace, save_work
 from undraft.actions.notify import notify_of
 from undraft.actions.status import post_status
@@ -32,6 +33,7 @@ async def stop(context: Context) -> None:
     if pull and is_open and not run.pull:
         context.journal.append(e.PullFound(pull=pull))
     with trying("push the work"):
+        await note_shortcuts(context)
         what = "failed run" if stopping.ending == "failed" else "stopped run"
         await save_work(context, what, stopping.reason, may_push=stopping.may_push and (is_open or not pull))
     if pull and is_open and not pull.is_draft:

@@ -58,10 +58,10 @@ async def resume(
     if unknown := [path for path in released if path not in withheld]:
         raise InputError(f"{unknown[0]} was not left out of the push. Left out: {', '.join(withheld) or 'nothing'}.")
     checked = await preflight(connections, run.place, run.base, run.flags)
-    if was_parked := bool(run.parked and run.is_at_rest):
+    if is_at_gate := bool(run.shown and run.is_at_rest):
         await hear(await connections.context(journal))
     # What people have said at the gate meanwhile must still find it there, so this waits its turn behind them.
-    is_behind = was_parked and bool(run.remarks_due)
+    is_behind = is_at_gate and bool(run.inbox) and not run.unit.cap
     resumed = e.Resumed(settings=checked.settings, flags=run.flags, passes_gate=not is_behind, released=tuple(released))
     look_afresh(journal, resumed, seen=seen, then=[e.Heard(remarks=(_remark(journal, "resume"),))] if is_behind else [])
 

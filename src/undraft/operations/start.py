@@ -15,8 +15,8 @@ from undraft.operations.tickets import issue_number, read_file_ticket, read_issu
 from undraft.rules import events as e
 from undraft.rules.errors import InputError
 from undraft.rules.layers import REPOSITORY_FILE, Layer, merge
-from undraft.rules.pulls import Conversation, Issue, PullRequest
-from undraft.rules.remarks import Inheritance, already_settled, remarks_in
+from undraft.rules.pulls import Issue, PullRequest
+from undraft.rules.remarks import Inheritance, already_settled, before_the_run
 from undraft.rules.text import one_line
 from undraft.rules.tickets import Place, Ticket
 from undraft.store.journal import Journal
@@ -100,7 +100,7 @@ async def propose_at(
     await connections.check_access(place, needs_issues=False)
     checked.require_logins()
     heard = [
-        *(remarks_in(Conversation(comments=issue.comments), issue.number) if issue else ()),
+        *(before_the_run(issue.comments, issue.number) if issue else ()),
         *(already_settled(await forge.conversation(pull.number), pull.number) if pull else ()),
     ]
     started = e.RunStarted(

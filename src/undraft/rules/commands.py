@@ -12,7 +12,7 @@ _HELD = "Nothing is merged until someone approves."
 
 def next_command_given(run: Run) -> Remark:
     """Objections go before the approvals that they take back, and a gate's answers before a resume that passes it."""
-    return min(run.remarks_due, key=lambda remark: (remark.kind not in ("hold", "unknown"), remark.kind == "resume"))
+    return min(run.remarks_due, key=lambda remark: (not remark.is_objection, remark.kind == "resume"))
 
 
 def carry_out(run: Run, remark: Remark) -> tuple[e.Event, str]:
@@ -33,7 +33,6 @@ def carry_out(run: Run, remark: Remark) -> tuple[e.Event, str]:
             return held_by(remark), _HELD
         case "resume":
             return e.Resumed(settings=run.settings, flags=run.flags, passes_gate=True), "Resuming."
-    # It may well have been "stop" or "wait".
     held = e.Held(reason=f"{remark.by} gave an unknown command", said_at=remark.at)
     return held, f"That is not a command. {_USAGE} {_HELD}"
 

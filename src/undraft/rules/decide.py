@@ -175,7 +175,8 @@ def _answer_review(run: Run, head: Head, verdict: Verdict) -> a.Action:
 
 def _may_stay_out_of_draft(run: Run, head: Head) -> bool:
     unit = run.unit
-    has_failed = head.final_verdict and not head.final_verdict.passes and not head.approved_by
+    is_faulted = (head.final_verdict and not head.final_verdict.passes) or (head.review and head.review.blockers)
+    has_failed = is_faulted and not head.approved_by
     has_work_left = unit.task or unit.is_undelivered or unit.planning.is_owed or run.has_stories_left
     return (head.is_let_out or bool(head.approved_by)) and not has_failed and not has_work_left
 

@@ -220,6 +220,10 @@ class Reviewed(Event):
     outcome: ReviewOutcome
 
 
+class ReviewAmended(Event):
+    outcome: ReviewOutcome
+
+
 class LeftDraftProvisionally(Event):
     pass
 

@@ -43,6 +43,11 @@ class Remark(Record):
         return self.id.partition(" ")[0]
 
     @property
+    def is_objection(self) -> bool:
+        """An unknown command may well have been "stop" or "wait"."""
+        return self.kind in ("hold", "unknown")
+
+    @property
     def answer_key(self) -> str:
         return f"answer-{self.post}"
 
@@ -57,12 +62,14 @@ class Remark(Record):
 
 
 class Inheritance(Record):
-    """What people told the run that had this pull request before. They were answered, so it is not heard again."""
+    """What the run that had this pull request before left open, and the forge would not tell a new one."""
 
     objection: str | None = None
     instructions: tuple[str, ...] = ()
     owed: tuple[str, ...] = ()
     """Those of the instructions that the implementer had yet to carry out."""
+    conflicts: tuple[str, ...] = ()
+    """Files that may have been pushed with conflict markers in them."""
 
 
 class Handling(Record):
@@ -93,12 +100,18 @@ def already_settled(conversation: Conversation, number: int) -> list[Remark]:
     approved_at = max((remark.at for remark in remarks if remark.kind == "approve"), default=0)
 
     def is_settled(remark: Remark) -> bool:
-        if remark.kind == "hold":
+        if remark.is_objection:
             return remark.at < approved_at
         was_dealt_with = remark.answer_key in answers or bool(remark.thread and remark.thread.resolved_by)
         return was_dealt_with or remark.kind not in ("comment", "reply")
 
     return list(filter(is_settled, remarks))
+
+
+def before_the_run(comments: tuple[Post, ...], number: int) -> list[Remark]:
+    """An issue's comments are part of the ticket. Only an objection that nobody has answered is still to be heard."""
+    answers, remarks = {post.key for post in comments}, remarks_in(Conversation(comments=comments), number)
+    return [remark for remark in remarks if not remark.is_objection or remark.answer_key in answers]
 
 
 def _read_review(review: Review, number: int) -> Iterator[Remark]:

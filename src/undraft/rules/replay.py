@@ -81,6 +81,7 @@ def _apply_to_people(run: "Run", event: e.Event) -> None:
             run.hold = event
             if run.head and run.head.approved_by:
                 run.head.approved_by, run.is_ready = None, False
+                run.parked = None if run.parked and run.parked.gate == "merge" else run.parked
         case e.TicketEdited():
             run.edit, run.latest_digest = event, event.ticket.digest
         case e.EditSettled() if run.edit:
@@ -184,6 +185,8 @@ def _apply_to_state(run: "Run", event: e.Event) -> None:
             run.parked, run.is_ready = None, False
         case e.HeadMoved() if run.parked and run.parked.gate in ("checkpoint", "blocked"):
             pass  # Pushing is one of the things that such a pause is for.
+        case e.ReviewAmended() if not run.parked or run.parked.gate in ("review", "revisions"):
+            run.parked, run.is_ready = None, False
         case _ if isinstance(event, _MOVES_ON):
             run.parked, run.shown, run.is_ready = None, None, False
         case e.BecameReady():
@@ -216,12 +219,16 @@ def _resume(run: "Run", event: e.Resumed) -> None:
     gate = run.shown.gate if run.shown and event.passes_gate else None
     if gate == "revisions":
         unit.revisions = min(0, event.settings.build.max_revisions - 1)
+    if any(remark.kind != "resume" for remark in run.inbox.values()):
+        gate = None  # What is still unread may be its answer.
     if gate == "ticket" and not run.owes_edit:
         run.edit, run.shown = None, None
     if run.stories and gate in ("checkpoint", "blocked"):
         run.shown, unit.rejections = None, []
         if gate == "checkpoint":
             run.stories.pass_checkpoint()
+        else:
+            run.stories.block = None
     if event.released:
         run.released, unit.is_undelivered = (*run.released, *event.released), True
     run.settings, run.flags = event.settings, event.flags
@@ -239,6 +246,7 @@ def inherit(run: "Run", inheritance: Inheritance, at: float) -> None:
     else:
         run.unit.task = e.Task(kind="ticket", instructions=inheritance.owed)
         run.unit.instructions += inheritance.instructions
+        run.unit.conflicts = inheritance.conflicts
 
 
 def adopt(run: "Run", pull: PullRequest, at: float) -> None:

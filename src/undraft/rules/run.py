@@ -125,11 +125,16 @@ class Run:
 
     @property
     def bequest(self) -> Inheritance:
-        task, notes = self.unit.task, self.stories.notes if self.stories else ()
+        unit = self.unit
+        # What was said on the forge and is still unanswered will be heard again.
+        unread = [said.text for said in self.inbox.values() if said.kind == "reply" and not said.number]
+        unplanned = unit.planning.notes if unit.planning.is_owed or unit.task else ()
+        waiting = (*unplanned, *(self.stories.notes if self.stories else ()), *unread)
         return Inheritance(
             objection=self.hold.reason if self.hold else None,
-            instructions=tuple(self.unit.instructions),
-            owed=(*(task.instructions if task else ()), *notes),
+            instructions=(*unit.instructions, *waiting),
+            owed=(*(unit.task.instructions if unit.task else ()), *waiting),
+            conflicts=unit.conflicts,
         )
 
     @property

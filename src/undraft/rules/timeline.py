@@ -57,6 +57,8 @@ def describe(event: e.Event) -> str | None:
         case e.Reviewed(outcome=outcome):
             counts = f"findings: {len(outcome.findings)}, blocking: {len(outcome.blockers)}"
             return f"Review round {outcome.round} of {outcome.commit[:7]}: {outcome.decision} ({counts})"
+        case e.ReviewAmended():
+            return f"People resolved or reopened findings; blocking now: {len(event.outcome.blockers)}"
         case e.LeftDraftProvisionally():
             return "Left draft provisionally, to start the checks that wait for that"
         case e.ReturnedToDraft():

@@ -172,6 +172,8 @@ class Head:
                     self.wait_afresh(event.at)
             case e.Reviewed(outcome=outcome) if outcome.commit == self.commit:
                 self.review, self.is_reviewed_after_pass = outcome, bool(self.verdict and self.verdict.passes)
+            case e.ReviewAmended(outcome=outcome) if outcome.commit == self.commit:
+                self.review = outcome
             case e.LeftDraftProvisionally():
                 self.is_let_out, self.left_draft_at = True, event.at
                 self.wait_afresh(event.at)

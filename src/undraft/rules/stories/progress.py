@@ -58,7 +58,8 @@ class Progress:
         )
 
     def is_proof_of_work(self, changed: Iterable[str]) -> bool:
-        return not all(map(self.spec.is_bookkeeping, set(changed) - self.unit.taken_in))
+        taken_in = self.unit.taken_in if self.unit.story else self.seen.keys()
+        return not all(map(self.spec.is_bookkeeping, set(changed) - taken_in))
 
     def apply(self, event: e.Event, head: Head | None, *, was_at_rest: bool) -> None:
         unit = self.unit
@@ -106,14 +107,15 @@ class Progress:
                 if unit.planning.is_owed:
                     unit.question, unit.rejections = None, []
                 unit.is_finished &= self.is_complete
-            case e.Resumed(passes_gate=True):
-                self.block = None
             case e.StoryFinished():
                 unit.is_finished = True
             case e.StoriesEnded():
                 self.is_complete = True
                 if unit.since or not unit.story:
                     self._begin(Unit(None, baseline=event.commit), head)
+                # No story is left to take them along.
+                while self.notes:
+                    self.unit.instruct(self.notes.pop(0), head)
 
     def pass_checkpoint(self) -> None:
         self.checkpoint = None
