@@ -165,12 +165,13 @@ async def test_a_pass_in_which_nothing_ran_says_so(ci, open_pull, wait):
     assert (await wait(pr=1)).notes == ("Every check was skipped, so nothing was tested",)
 
 
-async def test_a_bot_does_not_speak_for_tests_while_the_workflow_files_cannot_be_read(ci, github, open_pull, wait):
+@pytest.mark.parametrize(("read", "times"), [("query Ci", 4), ("query CiHistory", 1)])
+async def test_a_bot_does_not_speak_for_tests_when_a_query_is_too_costly(ci, github, open_pull, wait, read, times):
     ci.status("license/cla")
     ci.workflow(after=15, test=FAIL)
     open_pull()
     too_costly = {"data": None, "errors": [{"type": "RESOURCE_LIMITS_EXCEEDED", "message": "Too costly."}]}
-    github.fail(Response(200, too_costly), "query Ci", times=4)
+    github.fail(Response(200, too_costly), read, times=times)
     assert (await wait(pr=1)).status == "red"
 
 

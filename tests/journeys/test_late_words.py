@@ -172,6 +172,34 @@ def test_resolving_the_last_blocker_lets_a_parked_run_go_on_for_free(hub, agent)
     assert hub.undraft("resume").returncode == 0 and len(agent.calls) == calls
 
 
+def test_a_blocker_whose_thread_was_reworded_still_blocks(hub, agent):
+    hub.configure(build={"max_revisions": 0})
+    agent.review, agent.triage = [finds("critical", "It drops the tax")], [triages("nothing")]
+    hub.run()
+    hub.pull.threads[0].comments[0].edit("This must be fixed.")
+
+    assert hub.run().returncode == 3 and hub.is_draft
+
+
+def test_a_blocker_from_a_later_review_of_the_same_head_stops_the_merge(hub, agent):
+    hub.configure(build={"merge": "when_ready", "max_revisions": 0})
+    hub.repo.merge_refusal = "A review is required"
+    hub.run()
+    agent.review, hub.repo.merge_refusal = [finds("critical", "It drops the tax")], None
+    hub.undraft("review", str(hub.pull.number), "--again")
+
+    assert hub.run().returncode == 3 and hub.is_draft
+
+
+def test_a_note_on_a_plan_outlasts_a_cancel_before_any_pull_request(local, agent):
+    agent.plan = [PLAN]
+    local.run("--plan", "human")
+    local.undraft("reply", "Use decimals")
+    local.undraft("cancel")
+
+    assert local.run("--plan", "human").returncode == 3 and "Use decimals" in agent.prompts("plan")[2]
+
+
 def test_a_finding_that_is_reopened_is_not_merged_over(hub, agent):
     def reopen(request):
         if "markPullRequestReadyForReview" in request.label:

@@ -136,3 +136,15 @@ def test_a_story_that_is_added_just_before_a_failure_waits_for_a_person_too(loca
     local.finish(running)
 
     assert "story 2 was added" in local.undraft("resume").stderr and legs(agent) == ["1"]
+
+
+def test_a_story_that_comes_with_a_merge_of_the_base_is_not_the_agents_doing(hub, agent):
+    def base_moves(call):
+        hub.push({"app.py": "theirs\n", f"{FOLDER}/stories.yaml": manifest("1", "2")}, "main")
+        return obeys(call)
+
+    put_spec(hub, "1")
+    hub.push({f"{FOLDER}/stories.yaml": manifest("1")}, "main")
+    agent.story, agent.implement = [base_moves, obeys], [writes({"app.py": "fixed, and theirs\n"})]
+
+    assert run_spec(hub).returncode == 0 and legs(agent) == ["1", "2"]

@@ -71,3 +71,8 @@ def test_the_spec_alone_is_no_work_for_the_whole_pull_request():
 
     assert not run.stories.is_proof_of_work(["spec/SPEC.md", "spec/stories.yaml", "spec/stories/1-part.md"])
     assert run.stories.is_proof_of_work(["spec/SPEC.md", "part.py"])
+
+
+@pytest.mark.parametrize("spec", [None, SPEC])
+def test_files_that_may_hold_conflict_markers_are_inherited(spec):
+    assert run_with(spec=spec, inheritance=Inheritance(conflicts=("app.py",))).unit.conflicts == ("app.py",)

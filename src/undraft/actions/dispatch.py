@@ -1,5 +1,7 @@
 """Handing a story to the agent, and believing only its file and git."""
 
+from contextlib import suppress
+
 from undraft.actions.ask import ask
 from undraft.actions.context import Context, RunFailedError
 from undraft.actions.proof import shows_work
@@ -57,7 +59,13 @@ async def refuse_shortcuts(context: Context) -> None:
         before = Schedule(spec, pushed)
     except InputError:
         return  # There is nothing to compare with.
-    found = read_schedule(context).shortcuts(before, run.unit.story, run.settings.build.plan)
+    terms = (before, run.unit.story, run.settings.build.plan)
+    found = list(read_schedule(context).shortcuts(*terms))
+    if found and run.unit.task and run.unit.task.kind == "conflict":
+        # What merging the base brings is people's doing too.
+        with suppress(InputError):
+            on_base = Schedule(spec, await read_spec(context.mirror, context.mirror.last_tip(run.base), spec))
+            found = sorted(set(found).difference(on_base.shortcuts(*terms)))
     if shortcuts := one_line("; ".join(found), 600):
         raise InputError(
             f"while on story {run.unit.story.id}, the agent changed the schedule: {shortcuts}. "

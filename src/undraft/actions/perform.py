@@ -25,7 +25,7 @@ async def perform(action: a.Action, context: Context) -> float | None:
     if _needs_news(action, context) and await catch_up(context):
         return None
     match action:
-        case a.Watch() if context.run.parked and not context.run.stopping and blockers(context.run):
+        case a.Watch() if not context.run.stopping and (context.run.is_ready or blockers(context.run)):
             await heed_threads(context)
         case a.Triage():
             await triage(context)

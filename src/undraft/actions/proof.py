@@ -11,7 +11,7 @@ async def shows_work(context: Context, changed_since: ChangedSince, pushed: str)
     """`pushed` is the newest commit of the work that the forge has."""
     run, mirror = context.run, context.mirror
     fork = await mirror.merge_base(pushed, mirror.last_tip(run.base) or pushed)
-    baseline = run.unit.baseline if run.unit.story else None
+    baseline = run.stories.judged_units[0].baseline if run.stories and run.stories.judged_units else None
     if not baseline or not await mirror.has(baseline):
         changed = set(await changed_since(fork))
     else:

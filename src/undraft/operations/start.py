@@ -115,15 +115,16 @@ async def propose_at(
         payer=checked.payer,
         pull=pull,
         heard=tuple(remark.id for remark in heard),
-        inheritance=_inheritance(connections.store, place, pull) if pull else Inheritance(),
+        inheritance=_inheritance(connections.store, place, branch, pull),
     )
     owed = started.inheritance.owed
-    notes = [f"Still owed from the last run on this pull request: {one_line(text)}" for text in owed]
+    notes = [f"Still owed from this ticket's last run: {one_line(text)}" for text in owed]
     return Proposal(started, checked, outlived=earlier, notes=notes)
 
 
-def _inheritance(store: Store, place: Place, pull: PullRequest) -> Inheritance:
-    last = store.runs(runs.c.repository == place.repository, runs.c.pull == pull.number, limit=1)
+def _inheritance(store: Store, place: Place, branch: str, pull: PullRequest | None) -> Inheritance:
+    same_work = (runs.c.branch == branch, runs.c.pull == (pull.number if pull else None))
+    last = store.runs(runs.c.repository == place.repository, *same_work, limit=1)
     return next((Journal(store, row.id).run.bequest for row in last), Inheritance())
 
 

@@ -1,6 +1,7 @@
 """One round of review, from the ledger to the posted result. It knows nothing of runs, and keeps no local state."""
 
 import asyncio
+import os
 from dataclasses import replace
 
 from undraft.agents.call import Ask
@@ -74,10 +75,10 @@ async def _new_round(
     if uses_ledger and isinstance(known, Ledger) and known.rounds:
         memory = await recall(known, change, mirror, request)
 
+    tree = request.folder / "tree"
     if refusal := change.refusal or _unaffordable(request, change):
         hearing = Hearing(gaps=(refusal,))
     else:
-        tree = request.folder / "tree"
         await prepare_checkout(base, request.commit, tree)
         hearing = await Panel(request, ask, tree, lenses, change, flags, memory).hear()
 
@@ -91,7 +92,8 @@ async def _new_round(
     ledger = known if isinstance(known, Ledger) else Ledger()
     asked = (memory.shown if memory else frozenset()) if uses_ledger else None
     answer = merge([unexplained(after_red, ledger), hearing.answer])
-    settlement = settle(answer, ledger, asked=asked, since=request.since, is_complete=not hearing.gaps)
+    gone = {entry.finding.path for entry in ledger.entries.values() if not os.path.lexists(tree / entry.finding.path)}
+    settlement = settle(answer, ledger, asked=asked, since=request.since, is_complete=not hearing.gaps, gone=gone)
     round_ = Round(
         commit=request.commit,
         base=request.pull.base,

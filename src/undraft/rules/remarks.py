@@ -62,7 +62,7 @@ class Remark(Record):
 
 
 class Inheritance(Record):
-    """What the run that had this pull request before left open, and the forge would not tell a new one."""
+    """What the ticket's last run left open, and the forge would not tell a new one."""
 
     objection: str | None = None
     instructions: tuple[str, ...] = ()
@@ -97,7 +97,7 @@ def already_settled(conversation: Conversation, number: int) -> list[Remark]:
     """What a run that adopts a pull request leaves alone: old commands, and comments that were dealt with."""
     posts = [*conversation.comments, *(post for thread in conversation.threads for post in thread.posts)]
     answers, remarks = {post.key for post in posts}, remarks_in(conversation, number)
-    approved_at = max((remark.at for remark in remarks if remark.kind == "approve"), default=0)
+    approved_at = _last_approved_at(remarks)
 
     def is_settled(remark: Remark) -> bool:
         if remark.is_objection:
@@ -111,7 +111,12 @@ def already_settled(conversation: Conversation, number: int) -> list[Remark]:
 def before_the_run(comments: tuple[Post, ...], number: int) -> list[Remark]:
     """An issue's comments are part of the ticket. Only an objection that nobody has answered is still to be heard."""
     answers, remarks = {post.key for post in comments}, remarks_in(Conversation(comments=comments), number)
-    return [remark for remark in remarks if not remark.is_objection or remark.answer_key in answers]
+    approved_at = _last_approved_at(remarks)
+    return [said for said in remarks if not said.is_objection or said.answer_key in answers or said.at < approved_at]
+
+
+def _last_approved_at(remarks: list[Remark]) -> float:
+    return max((remark.at for remark in remarks if remark.kind == "approve"), default=0)
 
 
 def _read_review(review: Review, number: int) -> Iterator[Remark]:

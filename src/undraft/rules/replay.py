@@ -185,7 +185,7 @@ def _apply_to_state(run: "Run", event: e.Event) -> None:
             run.parked, run.is_ready = None, False
         case e.HeadMoved() if run.parked and run.parked.gate in ("checkpoint", "blocked"):
             pass  # Pushing is one of the things that such a pause is for.
-        case e.ReviewAmended() if not run.parked or run.parked.gate in ("review", "revisions"):
+        case e.ReviewAmended() if not run.parked or run.parked.gate in ("review", "revisions", "merge"):
             run.parked, run.is_ready = None, False
         case _ if isinstance(event, _MOVES_ON):
             run.parked, run.shown, run.is_ready = None, None, False
@@ -241,12 +241,13 @@ def _resume(run: "Run", event: e.Resumed) -> None:
 def inherit(run: "Run", inheritance: Inheritance, at: float) -> None:
     if inheritance.objection:
         run.hold = e.Held(reason=inheritance.objection, said_at=at)
+    run.unit.conflicts = inheritance.conflicts
     if run.stories:
         run.stories.notes += inheritance.owed
     else:
         run.unit.task = e.Task(kind="ticket", instructions=inheritance.owed)
         run.unit.instructions += inheritance.instructions
-        run.unit.conflicts = inheritance.conflicts
+        run.unit.planning.notes += inheritance.owed if run.unit.planning.is_owed else ()
 
 
 def adopt(run: "Run", pull: PullRequest, at: float) -> None:

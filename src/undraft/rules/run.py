@@ -61,7 +61,7 @@ class Run:
         self.events.append(self.start)
         if self.start.pull:
             replay.adopt(self, self.start.pull, self.start.at)
-            replay.inherit(self, self.start.inheritance, self.start.at)
+        replay.inherit(self, self.start.inheritance, self.start.at)
 
     @classmethod
     def from_journal(cls, events: Sequence[e.Event]) -> Self:
@@ -132,8 +132,8 @@ class Run:
         waiting = (*unplanned, *(self.stories.notes if self.stories else ()), *unread)
         return Inheritance(
             objection=self.hold.reason if self.hold else None,
-            instructions=(*unit.instructions, *waiting),
-            owed=(*(unit.task.instructions if unit.task else ()), *waiting),
+            instructions=tuple(dict.fromkeys([*unit.instructions, *waiting])),
+            owed=tuple(dict.fromkeys([*(unit.task.instructions if unit.task else ()), *waiting])),
             conflicts=unit.conflicts,
         )
 

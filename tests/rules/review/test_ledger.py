@@ -134,6 +134,6 @@ def test_a_dismissal_takes_only_the_ids_straight_after_the_word():
     history = History()
     history.round()
     first, second, original = (history.finding() for _ in range(3))
-    history.comment(f"/undraft dismiss `{first}` and {second}: duplicates of {original}", by=WRITER)
+    history.comment(f"/undraft dismiss findings `{first}` and **{second}**: duplicates of {original}", by=WRITER)
 
     assert [entry.finding.id for entry in history.ledger().blockers] == [original]

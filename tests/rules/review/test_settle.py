@@ -83,6 +83,7 @@ def test_a_wrong_link_does_not_hide_a_blocker_in_another_file(history, is_waived
     id_ = history.finding(path="other.py")
     history.update(id_, resolved_by=WRITER if is_waived else None)
     assert len(settled(history, finding(same_as=id_)).new) == 1
+    assert settled(history, finding(same_as=id_), gone={"other.py"}).new == []
 
 
 def test_a_waived_blocker_that_has_become_worse_is_a_new_finding(history):

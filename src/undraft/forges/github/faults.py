@@ -6,14 +6,7 @@ import httpx2
 
 from undraft.rules.errors import NotFoundError, OutageError, RefusedError
 
-_PASSING_GRAPHQL_TROUBLE = (
-    "something went wrong",
-    "timeout",
-    "timedout",
-    "internal",
-    "service_unavailable",
-    "resource_limits",
-)
+_PASSING_GRAPHQL_TROUBLE = ("something went wrong", "timeout", "timedout", "internal", "service_unavailable")
 _NOT_OFFERED = ("not accessible", "required scopes", "must have", "upgrade to github", "disabled", "doesn't exist on")
 
 
@@ -23,6 +16,10 @@ class GitHubRefusedError(RefusedError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
+
+
+class TooCostlyError(GitHubRefusedError):
+    """GitHub gave up on a query. A lighter one may pass, or the same one later."""
 
 
 class TokenRejectedError(OutageError):
@@ -91,6 +88,8 @@ def check_graphql(reply: httpx2.Response, now: float) -> None:
     said = " ".join([*kinds, message]).lower()
     if kinds & {"RATE_LIMITED", "RATE_LIMIT"} or "rate limit" in said or "submitted too quickly" in said:
         raise RateLimited(reply, now)
+    if "RESOURCE_LIMITS_EXCEEDED" in kinds:
+        raise TooCostlyError(f"GitHub answered: {message}", reply.status_code)
     if kinds == {"NOT_FOUND"}:
         raise NotFoundError(f"GitHub answered: {message}")
     # GitHub gives a refusal a type, and a faulty query a code.

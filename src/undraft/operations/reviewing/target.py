@@ -67,13 +67,15 @@ async def find_target(connections: Connections, text: str, folder: Path, *, loca
         raise InputError(f"{pull.url} is {pull.state}. Only an open pull request can be reviewed.")
     if base and base != pull.base:
         raise InputError(f"{pull.url} has the base {pull.base}, not {base}. Leave out --base.")
-    return await _once_caught_up(connections, Target(place, forge, pull))
+    target = Target(place, forge, pull)
+    return await _once_caught_up(connections, target) if place.forge == "github" else target
 
 
 async def newest_head(connections: Connections, target: Target) -> str:
     """The branch's tip where that can be seen, since a pull request's head lags a push."""
     if target.place.forge == "local":
-        return (await target.forge.pull(target.pull.number)).head if target.is_opened else target.pull.head
+        branch = target.pull.branch
+        return (await connections.mirror(target.place, target.forge).fetch(branch))[branch] or target.pull.head
     from undraft.forges.github.ci.heads import HeadReader
 
     heads = HeadReader(await connections.client(target.place), repository_of(target.place))

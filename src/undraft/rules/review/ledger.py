@@ -19,7 +19,9 @@ from undraft.rules.review.rounds import (
 )
 from undraft.rules.text import restore
 
-_DISMISS = re.compile(r"^/undraft[ \t]+dismiss\b((?:[ \t,:`&]|and\b|F[0-9a-f]{7}\b)*)", re.MULTILINE | re.IGNORECASE)
+_DISMISS = re.compile(
+    r"^/undraft[ \t]+dismiss\b((?:[^\w\n]|(?:and|findings?)\b|F[0-9a-f]{7}\b)*)", re.MULTILINE | re.IGNORECASE
+)
 """Only the ids straight after the word: the reason that follows may name a finding that is to stay."""
 _MORE = re.compile(r"^/undraft[ \t]+review\b", re.MULTILINE | re.IGNORECASE)
 

@@ -34,12 +34,21 @@ class Settlement:
 
 
 def settle(
-    answer: Findings, ledger: Ledger, *, asked: Collection[str] | None, since: str | None, is_complete: bool
+    answer: Findings,
+    ledger: Ledger,
+    *,
+    asked: Collection[str] | None,
+    since: str | None,
+    is_complete: bool,
+    gone: Collection[str] = (),
 ) -> Settlement:
-    """`asked` holds the earlier findings that reviewers saw. None means the ledger is off: this review replaces all."""
+    """`asked` holds the earlier findings that reviewers saw. None means the ledger is off: this review replaces all.
+
+    `gone` holds the files of earlier findings that the head lacks, perhaps because they were renamed.
+    """
     settlement = Settlement()
     repeats = 0
-    for raised in _match(answer.findings, ledger):
+    for raised in _match(answer.findings, ledger, gone):
         finding, entry = raised.finding, raised.earlier
         if entry is None or _starts_afresh(finding, entry):
             settlement.new.append(Raised(finding))
@@ -130,7 +139,7 @@ def apply_judgement(raised: Findings, judged: Findings) -> Findings:
     return Findings(findings=findings, fixed=raised.fixed + judged.fixed)
 
 
-def _match(findings: Sequence[Finding], ledger: Ledger) -> list[Raised]:
+def _match(findings: Sequence[Finding], ledger: Ledger, gone: Collection[str]) -> list[Raised]:
     """Worst first, each with its entry, and without duplicates. A link that the ledger lacks makes a finding new."""
     # Findings without a thread share their review's link, so only a thread's link names one finding.
     by_link = {entry.finding.url: entry for entry in ledger.entries.values() if entry.thread and entry.finding.url}
@@ -140,7 +149,7 @@ def _match(findings: Sequence[Finding], ledger: Ledger) -> list[Raised]:
     for finding in sorted(findings, key=lambda finding: (rank(finding.severity), not finding.repeat_of)):
         words = wording(finding.path, finding.body)
         entry = by_link.get(finding.repeat_of or "") or by_link.get(finding.same_as or "") or by_wording.get(words)
-        if entry and blocks(finding.severity) and finding.path != entry.finding.path:
+        if entry and blocks(finding.severity) and finding.path != entry.finding.path and entry.finding.path not in gone:
             entry = None  # A wrong link must not fold one blocker into another, or into one that was waived.
         if entry and entry.state != "open":
             # A finding that came back has a newer entry, and that is the one that stands.

@@ -57,9 +57,14 @@ class Progress:
             ]
         )
 
+    @property
+    def judged_units(self) -> list[Unit]:
+        """The story in hand, or at the end all those of this run."""
+        return [self.unit] if self.unit.story else [unit for unit in self.units if unit.story]
+
     def is_proof_of_work(self, changed: Iterable[str]) -> bool:
-        taken_in = self.unit.taken_in if self.unit.story else self.seen.keys()
-        return not all(map(self.spec.is_bookkeeping, set(changed) - taken_in))
+        taken_in = [unit.taken_in for unit in self.judged_units] or [set(self.seen)]
+        return not all(map(self.spec.is_bookkeeping, set(changed).difference(*taken_in)))
 
     def apply(self, event: e.Event, head: Head | None, *, was_at_rest: bool) -> None:
         unit = self.unit

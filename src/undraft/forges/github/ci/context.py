@@ -9,12 +9,12 @@ from undraft.forges.github.address import Repository
 from undraft.forges.github.ci.checks import ACTIONS, app_of
 from undraft.forges.github.ci.suites import COUNTED_EVENTS, where_readable
 from undraft.forges.github.client import Client
-from undraft.forges.github.faults import is_not_offered
+from undraft.forges.github.faults import TooCostlyError, is_not_offered
 from undraft.forges.github.memo import Memo
 from undraft.forges.github.replies import Json, nodes_of, seconds
 from undraft.rules.ci.look import History, Look, PastCommit, Source
 from undraft.rules.ci.workflows import Workflow, read_workflow
-from undraft.rules.errors import RefusedError
+from undraft.rules.errors import OutageError, RefusedError
 
 _FOLDER = ".github/workflows"
 _SETTLED_SECONDS = 600
@@ -97,11 +97,15 @@ class ContextReader:
         )
 
     async def _query(self, query: str, **variables: Any) -> Json:
-        """Asks again without check suites, which some tokens may not read. Empty when even that is refused."""
+        """Asks again without check suites, which some tokens may not read. Empty when even that is not offered."""
         names = {"owner": self._repository.owner, "name": self._repository.name}
         for suites in (True, False):
             try:
                 data = await self._client.graphql(query + _REPORTS, **names, suites=suites, **variables)
+            except TooCostlyError as refusal:
+                if suites:
+                    continue
+                raise OutageError(str(refusal), cause=self._client.host) from refusal
             except RefusedError as refusal:
                 if is_not_offered(refusal):
                     continue
