@@ -46,8 +46,9 @@ class Checkout:
         listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", f":(literal){path}")
         return split_paths(await self._minding_ignores(*listing))
 
-    async def tracked_files(self) -> list[str]:
-        return split_paths(await git_bytes("ls-files", "-z", cwd=self.root, env=users_settings()))
+    async def tracked_files(self, path: str = ".") -> list[str]:
+        listing = ("ls-files", "-z", "--", f":(literal){path}")
+        return split_paths(await git_bytes(*listing, cwd=self.root, env=users_settings()))
 
     async def ignores(self, path: str) -> bool:
         return (self.root / path).is_file() and path not in await self.files(path)

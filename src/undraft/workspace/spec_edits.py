@@ -79,8 +79,7 @@ async def find_edits(
         return {}
     present = await checkout.files(within)
     if is_elsewhere := await checkout.branch() != spec.checkout_branch:
-        tracked = await git_bytes("ls-files", "-z", "--", f":(literal){within}", cwd=root, env=users_settings())
-        present = sorted(set(present) - set(split_paths(tracked)))
+        present = sorted(set(present).difference(await checkout.tracked_files(within)))
     for path in present:
         if files.is_plain(root, path) and (root / path).stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than {MAX_BYTES // 1_000_000} MB. Split it, or have git ignore it.")
