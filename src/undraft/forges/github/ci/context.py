@@ -165,8 +165,10 @@ def _workflows(trees: Json, base: str | None) -> list[Workflow]:
     workflows = []
     for path, text in (theirs | ours).items():
         if workflow := read_workflow(path, text, base):
-            other = read_workflow(path, theirs[path], base) if path in ours and path in theirs else None
-            is_agreed = other is not None and workflow.starts_like(other)
+            is_agreed = path in ours and path in theirs
+            if is_agreed and text != theirs[path]:
+                other = read_workflow(path, theirs[path], base)
+                is_agreed = other is not None and workflow.starts_like(other)
             workflows.append(workflow.model_copy(update={"is_in_doubt": not is_agreed}))
     return workflows
 
