@@ -4,6 +4,9 @@ from typing import Literal
 
 from undraft.rules.record import Record
 
+HEAD_LAG_SECONDS = 15
+"""How long a pull request's head may take to follow a push."""
+
 
 class Person(Record):
     login: str

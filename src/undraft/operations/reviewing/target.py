@@ -12,14 +12,13 @@ from undraft.forges.forge import Forge
 from undraft.forges.github.address import parse_reference
 from undraft.operations.places import place_of
 from undraft.rules.errors import InputError, NotFoundError, RefusedError
-from undraft.rules.pulls import PullRequest
+from undraft.rules.pulls import HEAD_LAG_SECONDS, PullRequest
 from undraft.rules.text import clip
 from undraft.rules.tickets import MAX_TICKET_CHARACTERS, Place, Ticket, visible
 from undraft.workspace.checkout import Checkout
 
 _CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(\S{0,300}[#/]\d+)\b", re.IGNORECASE)
 _MAX_ISSUES = 3
-_HEAD_LAG_SECONDS = 15
 _USUAL_BASES = ("main", "master")
 
 
@@ -79,12 +78,11 @@ async def newest_head(connections: Connections, target: Target) -> str:
     from undraft.forges.github.ci.heads import HeadReader
 
     heads = HeadReader(await connections.client(target.place), repository_of(target.place))
-    pull = await heads.pull(target.pull.number)
-    return await heads.tip(pull) or str(pull["head"]["sha"])
+    return await heads.newest(await heads.pull(target.pull.number))
 
 
 async def _once_caught_up(connections: Connections, target: Target) -> Target:
-    for _ in range(_HEAD_LAG_SECONDS):
+    for _ in range(HEAD_LAG_SECONDS):
         if (tip := await newest_head(connections, target)) == target.pull.head:
             return target
         await asyncio.sleep(1)

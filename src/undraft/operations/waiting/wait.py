@@ -24,6 +24,7 @@ from undraft.rules.ci.outcome import Outcome, describe_progress
 from undraft.rules.ci.verdict import CiQuestion, FailedCheck, Verdict
 from undraft.rules.errors import InputError, NotFoundError, OutageError, RefusedError, UndraftError
 from undraft.rules.layers import REPOSITORY_FILE
+from undraft.rules.pulls import HEAD_LAG_SECONDS
 from undraft.rules.secrets import Scrubber
 from undraft.rules.settings import CiSettings
 from undraft.rules.text import plain
@@ -38,8 +39,6 @@ _POLL_SECONDS = 1.25
 _LONGEST_NAP = 30
 _REST_LAG_SECONDS = 5
 """How long after a mark has changed the REST API may still show the old state."""
-_HEAD_LAG_SECONDS = 15
-"""How long a head may take to follow a push to a branch that we cannot see."""
 _OVERTIME_SECONDS = 30
 """For the last look, for the failed jobs' logs, and for a laptop that has just woken to find its network."""
 _REFUSALS_TO_GIVE_UP = 4
@@ -195,7 +194,7 @@ class Wait:
                 self._mark = mark
                 return describe_progress(verdict)
             verdict = timed_out(verdict, self._settings)
-        if request.pr and (head := await self._newest_head(pull)) != verdict.commit:
+        if request.pr and (head := await self._heads.newest(pull)) != verdict.commit:
             if request.sha:
                 return Outcome.wrong_head(request.description, head, request.sha)
             if not is_late:
@@ -230,13 +229,9 @@ class Wait:
     async def _answer_other_head(self, pull: Json, sha: str, now: float) -> Outcome | str:
         if not self._last and now < self._deadline:
             tip = await self._heads.tip(pull)
-            if tip.startswith(sha) if tip else now - self._began < _HEAD_LAG_SECONDS:
+            if tip.startswith(sha) if tip else now - self._began < HEAD_LAG_SECONDS:
                 return f"The pull request does not show {sha[:7]} yet"
         return Outcome.wrong_head(self._request.description, pull["head"]["sha"], sha)
-
-    async def _newest_head(self, pull: Json) -> str:
-        """Straight after a push, the pull request still shows the old head, with its finished checks."""
-        return await self._heads.tip(pull) or str((await self._heads.pull(pull["number"]))["head"]["sha"])
 
     async def _take_settings(self, base: str | None) -> None:
         if not self._has_repository_settings:

@@ -40,6 +40,10 @@ class HeadReader:
             return None
         return str(branch["commit"]["sha"])
 
+    async def newest(self, pull: Json) -> str:
+        """Straight after a push, the pull request still shows the old head, with its finished checks."""
+        return await self.tip(pull) or str((await self.pull(pull["number"]))["head"]["sha"])
+
     async def commit(self, sha: str) -> str:
         """The whole name of a commit. GitHub lists empty checks even for one that it has never seen."""
         try:
