@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from undraft.rules.report import reason
 from undraft.rules.run import Run
+from undraft.rules.text import storable
 from undraft.store.leases import Lease
 from undraft.store.store import RunRow, Store
 from undraft.store.tables import runs
@@ -39,10 +40,6 @@ def slot_seekers(store: Store, repositories: Collection[str]) -> list[RunRow]:
     return store.read(_SEEKING, repositories=list(repositories), now=store.clock.now())
 
 
-def stored_reason(run: Run) -> str:
-    return reason(run).replace("\0", "")  # Postgres refuses a NUL in text.
-
-
 def hand_out(store: Store, row: RunRow) -> bool:
     """True for the one caller that should now send a job. The run is due from here on, in case that job is lost."""
     now = store.clock.now()
@@ -53,7 +50,7 @@ def hand_out(store: Store, row: RunRow) -> bool:
 
 def hand_back(lease: Lease, run: Run, *, cues: int, wake_at: float | None, seeks_slot: bool = False) -> None:
     """Release a run whose known events and `cues` are answered. Whatever came since keeps it due."""
-    answered: dict[str, Any] = {"due_at": wake_at, "state": run.state, "reason": stored_reason(run)}
+    answered: dict[str, Any] = {"due_at": wake_at, "state": run.state, "reason": storable(reason(run))}
     if seeks_slot:
         answered |= {"state": "queued", "reason": "waiting for an agent's slot"}
     is_unchanged = runs.c.length == len(run.events)

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from undraft.rules.decide import wants_an_agent
 from undraft.rules.errors import InputError
 from undraft.rules.events import EVENT_KINDS, Event, RunStarted, WorkspaceReady
+from undraft.rules.report import reason
 from undraft.rules.run import Run
-from undraft.store.agenda import stored_reason
+from undraft.rules.text import storable
 from undraft.store.leases import Lease, LeaseLostError
 from undraft.store.store import Store
 from undraft.store.tables import events, runs
@@ -116,9 +117,8 @@ def _summary(run: Run) -> dict[str, Any]:
         "repository": run.place.repository,
         "ticket": run.ticket.name,
         "claim": None if run.is_over else _claim(run.place.repository, run.ticket.name),
-        # Postgres refuses a NUL in text.
-        "title": run.ticket.title.replace("\0", ""),
-        "reason": stored_reason(run),
+        "title": storable(run.ticket.title),
+        "reason": storable(reason(run)),
         "state": run.state,
         "gate": run.parked.gate if run.parked else None,
         "branch": run.branch,
