@@ -6,10 +6,10 @@ from undraft.actions.consult import NoAnswerError, consult
 from undraft.actions.context import Context
 from undraft.prompts import render
 from undraft.rules import events as e
-from undraft.rules.commands import carry_out, held_by, next_command_given
+from undraft.rules.commands import HELD, carry_out, held_by, next_command_given
 from undraft.rules.errors import InputError, RefusedError
 from undraft.rules.remarks import Handling, Remark, Triage
-from undraft.rules.report import reason, shown_at_gate
+from undraft.rules.report import plan_at_gate, reason
 from undraft.rules.text import clip, defuse
 
 _COMMENTS_PER_CALL = 30
@@ -27,12 +27,10 @@ async def obey(context: Context) -> None:
 async def triage(context: Context) -> None:
     run = context.run
     comments = [remark for remark in run.remarks_due if remark.kind == "comment"][:_COMMENTS_PER_CALL]
-    # What the ticket gate shows is a stranger's text.
-    shown = None if run.edit else shown_at_gate(run)
     prompt = render(
         "triage",
         ticket=run.brief,
-        standing=shown or (run.parked.reason if run.parked else reason(run)),
+        standing=plan_at_gate(run) or (run.parked.reason if run.parked else reason(run)),
         summary=run.unit.work and run.unit.work.summary,
         has_plan=bool(run.unit.planning.plan),
         comments=comments,
@@ -62,7 +60,7 @@ def _acknowledgement(handling: Handling) -> str:
         case "instruct":
             return f"Working on it. {handling.text}".strip()
         case "hold":
-            return f"Nothing is merged until someone approves. {handling.text}".strip()
+            return f"{HELD} {handling.text}".strip()
         case "replan":
             return f"Planning again. {handling.text}".strip()
     return handling.text or "Noted. Nothing needs to change."

@@ -7,7 +7,7 @@ from undraft.rules.run import Run
 
 # No command is spelled out whole, since posting would put an invisible character into it.
 _USAGE = "After `/undraft` comes `approve`, `reply TEXT`, `resume`, `resolve` or `cancel`."
-_HELD = "Nothing is merged until someone approves."
+HELD = "Nothing is merged until someone approves."
 
 
 def next_command_given(run: Run) -> Remark:
@@ -30,11 +30,11 @@ def carry_out(run: Run, remark: Remark) -> tuple[e.Event, str]:
         case "reply":
             raise InputError("The reply is empty. Write your answer after the word `reply`.")
         case "hold":
-            return held_by(remark), _HELD
+            return held_by(remark), HELD
         case "resume":
             return e.Resumed(settings=run.settings, flags=run.flags, passes_gate=True), "Resuming."
     held = e.Held(reason=f"{remark.by} gave an unknown command", said_at=remark.at)
-    return held, f"That is not a command. {_USAGE} {_HELD}"
+    return held, f"That is not a command. {_USAGE} {HELD}"
 
 
 def held_by(remark: Remark) -> e.Held:

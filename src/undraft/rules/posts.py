@@ -7,8 +7,8 @@ from undraft.rules.report import (
     blockers,
     list_stories,
     next_command,
+    plan_at_gate,
     reason,
-    shown_at_gate,
     spell_cost,
     spell_finding,
     spell_verdict,
@@ -62,7 +62,7 @@ def status_comment(run: Run) -> str:
         defuse(reason(run)[:4000]),
         "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items()),
         _section("Stories, latest first", map("{id}: {title} ({state})".format_map, reversed(list_stories(run)))),
-        defuse(clip(shown_at_gate(run) or "", 20_000)) if run.stories else "",
+        defuse(clip(plan_at_gate(run) or "", 20_000)) if run.stories else "",
         _section("The implementer's answer to your feedback", [work.summary] if work and is_feedback else ()),
         _section("Findings that still block", map(spell_finding, blockers(run))),
         _section("The implementer's own checks, as it reports them", own_checks),
@@ -76,8 +76,7 @@ def status_comment(run: Run) -> str:
 
 def ticket_comment(run: Run) -> str:
     """A gate, or an ending, that belongs on the ticket."""
-    # A stranger's edit is on the page already, and posting it would put our name to it.
-    shown = "" if run.edit else shown_at_gate(run) or ""
+    shown = plan_at_gate(run) or ""
     parts = [f"### Undraft: {_HEADINGS[run.state]}", defuse(clip(reason(run), 8000)), defuse(clip(shown, 40_000))]
     return "\n\n".join(filter(None, [*parts, _how_to_continue(run)]))
 

@@ -70,9 +70,14 @@ def next_command(run: Run) -> str | None:
 
 def shown_at_gate(run: Run) -> str | None:
     """What a person must read to answer the gate, in Markdown."""
-    planning = run.unit.planning
     if run.parked and run.parked.gate == "ticket" and run.edit:
         return run.edit.ticket.text
+    return plan_at_gate(run)
+
+
+def plan_at_gate(run: Run) -> str | None:
+    """The part of that which may be posted or put in a prompt, since an edit of the ticket is a stranger's text."""
+    planning = run.unit.planning
     if not run.parked or run.parked.gate not in ("plan", "checkpoint") or not planning.plan:
         return None
     objections = [f"- {text}" for text in planning.critique.objections] if planning.critique else []
