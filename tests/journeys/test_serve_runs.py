@@ -8,7 +8,7 @@ from contextlib import closing
 import psutil
 
 from tests.rig.github.checks import NEVER, Job
-from tests.rig.puppet import DONE, HANGS, writes
+from tests.rig.puppet import DONE, HANGS, answering, finds, writes
 from tests.rig.serving import deliver, serve_briskly, stop, wait_for
 from tests.rig.world import until
 from undraft.operations import answer
@@ -145,3 +145,16 @@ def test_a_run_that_the_server_cannot_take_up_says_why_until_it_can(local):
 
     until(lambda: "stuck" not in store.runs()[0].reason)
     stop(local, server)
+
+
+def test_a_ready_run_goes_back_to_draft_when_a_blocker_is_reopened(hub, agent):
+    hub.configure(build={"max_revisions": 1})
+    agent.review = [finds("critical", "It drops the tax", unless="twice")]
+    agent.implement += [writes({"app.py": "fixed twice\n"}, answering("fixed"))]
+    assert hub.run().returncode == 0
+    hub.pull.threads[0].unresolve()
+
+    server = serve_briskly(hub)
+
+    assert wait_for(hub, "needs_you")[0].reason == "1 finding still blocks" and hub.is_draft
+    stop(hub, server)

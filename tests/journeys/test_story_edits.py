@@ -148,3 +148,17 @@ def test_a_story_that_comes_with_a_merge_of_the_base_is_not_the_agents_doing(hub
     agent.story, agent.implement = [base_moves, obeys], [writes({"app.py": "fixed, and theirs\n"})]
 
     assert run_spec(hub).returncode == 0 and legs(agent) == ["1", "2"]
+
+
+def test_what_a_force_push_purges_during_a_story_is_not_shown_to_its_reviewers(local, agent):
+    put_spec(local, "1", {"id": "2", "spec_checkpoint": True})
+    agent.story = [sets("done", then=writes({"app.py": "fixed\n", "dump.csv": "private rows\n"})), obeys]
+    run_spec(local)
+    kept = {path: local.read(path) + "\n" for path in local.files() if path != "dump.csv"}
+    local.git("branch", "--delete", "--force", local.branch)
+    local.push(kept)
+    reviewed = len(agent.prompts("review"))
+
+    assert local.undraft("resume").returncode == 0
+    later = agent.prompts("review")[reviewed:]
+    assert later and not any("private rows" in prompt for prompt in later)
